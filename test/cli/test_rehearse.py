@@ -6,7 +6,7 @@ import pytest
 from support.commands import UAV_SEARCH, summary_in, uav_search, write_mission
 
 from uav_search.cli import main
-from uav_search.events.search import Belief
+from uav_search.events.search import BeliefMap
 from uav_search.formats.record import read_record
 
 
@@ -112,7 +112,7 @@ class TestResume:
         (tmp_path / "first" / "state" / "uav1-negotiator.state").unlink()  # as if it had never got to save
         assert rehearse(mission, "--resume", "--out", tmp_path / "first", "--duration", 5).returncode == 0
         events = read_record(tmp_path / "first").events()
-        first_belief = next(event for _, _, event in events if isinstance(event, Belief))
+        first_belief = next(event for _, _, event in events if isinstance(event, BeliefMap))
         assert first_belief.probability.argmax() == 4 * 6 + 4
         assert summary_in(tmp_path / "first" / "earlier" / "run")["vehicles"]["uav1"]["search_s"] > 100
 

@@ -12,7 +12,7 @@ from support.graph import wait_until
 
 from uav_search.console.tiles import open_tiles
 from uav_search.events.core import Health, Level, Notice
-from uav_search.events.search import Belief, FindStatus
+from uav_search.events.search import BeliefMap, FindStatus
 from uav_search.events.sensing import Finds
 from uav_search.events.vehicle import FlightStatus, Phase
 from uav_search.mission.fleet_size import with_fleet_size
@@ -67,7 +67,7 @@ def test_things_are_drawn_where_they_are_and_nothing_comes_from_elsewhere(page, 
     page.on("request", lambda request: asked.append(request.url))
     station.fly_to("searching")
     station.fly(8)
-    south_east = Belief(0, np.eye(15, dtype=np.float32)[4].reshape(3, 5))
+    south_east = BeliefMap(0, np.eye(15, dtype=np.float32)[4].reshape(3, 5))
     station.hear("uav1", south_east, Finds(0, (a_find(),)))
     station.hear("uav2", south_east)
     watch(page, station)

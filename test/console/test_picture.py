@@ -16,7 +16,7 @@ from uav_search.console.setting import describe_setting
 from uav_search.console.tracks import TOLERANCE_M, Track
 from uav_search.events.core import Health, Level, Notice
 from uav_search.events.fleet import SharedLooks
-from uav_search.events.search import Belief, Clue, Intent, Looks, Observation
+from uav_search.events.search import BeliefMap, Clue, Intent, Looks, Observation
 from uav_search.events.sensing import Finds
 from uav_search.events.simulation import TrueTargets
 from uav_search.events.vehicle import Battery, Pose, Waypoint
@@ -101,7 +101,7 @@ def test_the_starting_probability_is_the_missions_whatever_the_planner(planner):
 
 def test_the_belief_is_the_average_of_those_still_being_updated():
     def certain(cell):
-        return Belief(0, np.eye(15, dtype=np.float32)[cell].reshape(3, 5))
+        return BeliefMap(0, np.eye(15, dtype=np.float32)[cell].reshape(3, 5))
 
     picture = Picture(small_mission())
     picture.add("uav1", certain(1), 0.0)
@@ -128,8 +128,8 @@ def test_numbers_that_cannot_be_drawn_are_left_out(bad):
         ("uav1", Battery(0, bad, 16.0)),
         ("uav1", Intent(0, (-1, 15), (1.0, 1.0))),
         ("uav1", Looks(0, 1, (Observation(0, False, coverage=bad), Observation(99, False)))),
-        ("uav1", Belief(0, np.full((3, 5), math.nan, np.float32))),
-        ("uav1", Belief(0, np.ones((5, 3), np.float32))),
+        ("uav1", BeliefMap(0, np.full((3, 5), math.nan, np.float32))),
+        ("uav1", BeliefMap(0, np.ones((5, 3), np.float32))),
         ("uav1", Finds(0, (a_find(east_m=bad),))),
         ("", Clue(0.0, 0.0, bad)),
         ("", TrueTargets(0, ((bad, 0.0),))),

@@ -12,9 +12,22 @@ from uav_search.errors import InputError
 from uav_search.events.core import Health, Level, Notice
 from uav_search.events.display import AreaShown
 from uav_search.events.fleet import Packet, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
-from uav_search.events.search import Belief, Clue, FindStatus, Intent, Looks, Observation, OrderAck, Verdict
+from uav_search.events.paths import Path, PathProgress, PeerPath
+from uav_search.events.search import (
+    BeliefMap,
+    Clue,
+    Effort,
+    FindStatus,
+    Intent,
+    Looks,
+    Observation,
+    OrderAck,
+    Verdict,
+    Withdrawal,
+)
 from uav_search.events.sensing import Detection, Detections, Find, Finds, Sighting, Sightings
 from uav_search.events.simulation import TrueTargets
+from uav_search.events.sweeps import Optics, SharedSweeps, Sweep
 from uav_search.events.vehicle import Battery, Fix, FlightStatus, Phase, Pose, SlotClosed, Waypoint
 from uav_search.formats.ros.cdr import deserialise, header, new, serialise
 from uav_search.formats.ros.topics import TOPICS, source_of, topics_of
@@ -25,6 +38,7 @@ MISSION = Mission(area=AreaSettings(rows=2, cols=3))
 LOOK = Observation(4, True, 12.5, "uav1", 2**44, 0.75)
 SIGHTING = Sighting("uav1", 7, 12.5, 40.0, 50.0, 1.5, 0.8)
 FIND = Find("uav1-A", 40.0, 50.0, 47.4, 8.5, "32T MT 1 2", 4.0, 1.0, 2.0, 0.9, 2, ("uav1",), thumbnail_jpeg=b"\xff\0")
+SWEEP = Sweep(12.5, "uav1", 8, Optics(0.8, square_m=40.0), ((0.0, 1.0, 2.0, 30.0, 1.0, 0.0, 0.0, 0.0),))
 EVENTS = {
     type(event): event
     for event in [
@@ -39,7 +53,7 @@ EVENTS = {
         Finds(12.5, (FIND,)),
         Waypoint(12.5, 45.0, 15.0),
         Intent(12.5, (4, 5), (1.0, 0.5)),
-        Belief(12.5, np.array([[0.5, 0.25, 0], [0, 0, 0.25]], dtype=np.float32)),
+        BeliefMap(12.5, np.array([[0.5, 0.25, 0], [0, 0, 0.25]], dtype=np.float32)),
         OrderAck(12.5, "a", True),
         Sensing(12.5, True),
         Round(12.5, 2, "uav2", "C", None),
@@ -51,6 +65,13 @@ EVENTS = {
         Notice(12.5, Level.ERROR, "é"),
         Clue(1.0, 2.0, 30.0),
         Verdict("uav1-A", FindStatus.CONFIRMED, 1.0, 2.0),
+        Withdrawal("a", "b"),
+        Effort("Team 1", tracks_m=(((0.0, 0.0), (9.0, 0.0)),), sweep_width_m=20.0),
+        SWEEP,
+        SharedSweeps(12.5, (SWEEP,)),
+        Path(12.5, 1, ((1.0, 2.0),)),
+        PathProgress(12.5, 1, 0, (0.0, 0.0), (1.0, 0.0), 600.0, 500.0),
+        PeerPath(12.5, "uav2", ((1.0, 2.0),)),
         AreaShown(12.5),
         TrueTargets(12.5, ((1.0, 2.0),)),
     ]
@@ -67,7 +88,7 @@ def message_on(name, event=None):
 def test_an_event_survives_its_topic(topic):
     sent = EVENTS[topic.event]
     received = topic.decode(topic.encode(sent, MISSION, "uav1"))
-    if topic.event is Belief:
+    if topic.event is BeliefMap:
         np.testing.assert_array_equal(received.probability, sent.probability)
     else:
         assert received == sent

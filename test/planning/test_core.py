@@ -6,7 +6,7 @@ import pytest
 from uav_search.errors import InputError
 from uav_search.events.core import Now
 from uav_search.events.fleet import SharedLooks
-from uav_search.events.search import Belief, Clue, Looks, Observation, OrderAck
+from uav_search.events.search import BeliefMap, Clue, Looks, Observation, OrderAck
 from uav_search.events.vehicle import SlotClosed, Waypoint
 from uav_search.formats.saved_state import encode_state, restore_state
 from uav_search.mission.area import AreaSettings
@@ -27,7 +27,7 @@ def waypoints(core, *events, now=START):
 
 def belief_of(core, time_s):
     (belief,) = core.tick(Now(time_s, time_s))
-    assert isinstance(belief, Belief)
+    assert isinstance(belief, BeliefMap)
     return belief.probability
 
 

@@ -13,7 +13,7 @@ from uav_search.console.coverage import Coverage
 from uav_search.console.tracks import Track
 from uav_search.events.core import Event, Health, Level, Notice
 from uav_search.events.fleet import Round, Sensing, SharedLooks
-from uav_search.events.search import Belief, Clue, FindStatus, Intent, Looks, Verdict
+from uav_search.events.search import BeliefMap, Clue, FindStatus, Intent, Looks, Verdict
 from uav_search.events.sensing import Find, Finds
 from uav_search.events.simulation import TrueTargets
 from uav_search.events.vehicle import Battery, FlightStatus, Pose, Waypoint
@@ -50,7 +50,7 @@ class Picture:
         self._orders: set[str] = set()
         self._logged: set[tuple[str, Notice]] = set()
         self._poses: dict[str, tuple[float, Pose]] = {}  # not yet on the board
-        self._beliefs: dict[str, tuple[float, Belief]] = {}
+        self._beliefs: dict[str, tuple[float, BeliefMap]] = {}
         self._belief_every_s = belief_every_s
         self._belief_due_s = -math.inf
         self._belief_changed = False
@@ -64,7 +64,7 @@ class Picture:
             Round: self._round,
             Waypoint: self._waypoint,
             Intent: self._intent,
-            Belief: self._belief,
+            BeliefMap: self._belief,
             Looks: self._looks,
             SharedLooks: self._looks,
             Finds: self._finds,
@@ -180,7 +180,7 @@ class Picture:
         cells = filter(self._site.grid.is_open, intent.cells[:CELLS_AHEAD])
         self.board.put("intent", vehicle, [_point(*self._site.grid.centre(cell)) for cell in cells])
 
-    def _belief(self, vehicle: str, belief: Belief, at_s: float) -> None:
+    def _belief(self, vehicle: str, belief: BeliefMap, at_s: float) -> None:
         if belief.probability.shape == self.coverage.prior.shape and np.isfinite(belief.probability).all():
             self._beliefs[vehicle] = (at_s, belief)
             self._belief_changed = True

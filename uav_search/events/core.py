@@ -1,6 +1,7 @@
 """The shape shared by perception, planner, negotiator and flight: events and the time in, events out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
@@ -68,6 +69,9 @@ class Core(ABC):
     def state(self, now: Now) -> dict[str, Any]:
         """What must outlive the process, as dicts, lists, strings, bytes and numbers within 64 bits."""
         return {}
+
+    def recall(self, events: Sequence[Event], now: Now) -> None:
+        """Take what the incident log holds, oldest first, with ages counted from `now`. It follows any `restore`."""
 
     def restore(self, state: dict[str, Any], elapsed_s: float, now: Now) -> None:
         """Carry on, in a new core, from a `state` taken `elapsed_s` ago. The mission clock may have a new zero."""

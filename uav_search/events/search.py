@@ -35,7 +35,7 @@ class Intent(Event, frozen=True):
     look_values: tuple[float, ...]  # per cell, in units of an average useful look: 0 worthless, 1 ordinary
 
 
-class Belief(Event, frozen=True):
+class BeliefMap(Event, frozen=True):
     """The planner's map of where the targets are."""
 
     time_s: float
@@ -55,6 +55,25 @@ class Clue(Event, frozen=True):
     order_id: str = ""  # set by the operator's console; a repeat is acknowledged but counted once
 
 
+class Withdrawal(Event, frozen=True):
+    """The operator takes back a clue or an effort. To correct one, withdraw it and give another."""
+
+    withdrawn_id: str  # its `order_id`
+    order_id: str = ""
+
+
+class Effort(Event, frozen=True):
+    """Ground that others searched, `age_s` ago: an area with its chance of detection, or a track with a sweep width."""
+
+    name: str
+    rings_m: tuple[tuple[tuple[float, float], ...], ...] = ()  # outlines and holes, by the even-odd rule
+    p_detect: float = 0.0  # inside the rings
+    tracks_m: tuple[tuple[tuple[float, float], ...], ...] = ()
+    sweep_width_m: float = 0.0  # along the tracks
+    age_s: float = 0.0
+    order_id: str = ""
+
+
 class FindStatus(Enum):
     UNCONFIRMED = "unconfirmed"
     CONFIRMED = "confirmed"
@@ -72,7 +91,7 @@ class Verdict(Event, frozen=True):
 
 
 class OrderAck(Event, frozen=True):
-    """The planner's answer to a `Clue` or a `Verdict`."""
+    """The planner's answer to an order from the operator."""
 
     time_s: float
     order_id: str

@@ -11,8 +11,9 @@ import msgspec
 
 from uav_search.events.core import Event, Health, Level, Notice
 from uav_search.events.display import AreaShown
-from uav_search.events.fleet import SharedLooks
+from uav_search.events.fleet import SharedLooks, SharedSightings
 from uav_search.events.sensing import Finds
+from uav_search.events.sweeps import SharedSweeps
 from uav_search.formats.files import write_atomically
 from uav_search.formats.finds import write_finds
 from uav_search.formats.record import Record, RecordWriter
@@ -25,6 +26,7 @@ from uav_search.perception.fleet_finds import FleetFinds
 RETRY_EVERY_S = 10.0
 # Held while recording and let go when the disk fills, so that the finds, the summary and the state still fit.
 RESERVE_BYTES = 4_000_000
+_RELAYED = (SharedLooks, SharedSightings, SharedSweeps)
 
 
 class Logbook:
@@ -53,7 +55,7 @@ class Logbook:
     def add(self, vehicle: str, event: Event, time_s: float) -> None:
         self._time_s = time_s
         self._count(vehicle, event)
-        if 0.0 <= time_s - self._failed_s < RETRY_EVERY_S or (self._has_all_looks and type(event) is SharedLooks):
+        if 0.0 <= time_s - self._failed_s < RETRY_EVERY_S or (self._has_all_looks and type(event) in _RELAYED):
             return
         try:
             if self._record is None:

@@ -9,7 +9,7 @@ import numpy as np
 from uav_search.errors import InputError
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
 from uav_search.events.fleet import PeerIntent, SharedLooks
-from uav_search.events.search import Belief, Clue, FindStatus, Intent, Looks, OrderAck, Verdict
+from uav_search.events.search import BeliefMap, Clue, FindStatus, Intent, Looks, OrderAck, Verdict
 from uav_search.events.vehicle import SlotClosed, Waypoint
 from uav_search.mission.mission import Mission
 from uav_search.planning.planner import Planner
@@ -49,7 +49,7 @@ class PlannerCore(Core):
 
     name = "planner"
     consumes = (SlotClosed, Looks, SharedLooks, PeerIntent, Clue, Verdict)
-    produces = (Waypoint, Intent, Belief, OrderAck, Notice)
+    produces = (Waypoint, Intent, BeliefMap, OrderAck, Notice)
     tick_s = 1.0
 
     def __init__(self, mission: Mission, vehicle: str) -> None:
@@ -91,7 +91,7 @@ class PlannerCore(Core):
         if not self._belief_changed or 0.0 <= now.mission_s - self._belief_s < period_s:
             return []
         self._belief_changed, self._belief_s = False, now.mission_s
-        return [Belief(now.mission_s, self._planner.belief().astype(np.float32))]
+        return [BeliefMap(now.mission_s, self._planner.belief().astype(np.float32))]
 
     def health(self, now: Now) -> Health:
         values = {

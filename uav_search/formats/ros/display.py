@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from uav_search.events.display import AreaShown
-from uav_search.events.search import Belief, FindStatus, Intent, Looks
+from uav_search.events.search import BeliefMap, FindStatus, Intent, Looks
 from uav_search.events.sensing import Finds
 from uav_search.formats.ros.cdr import header, new
 from uav_search.formats.ros.clouds import make_cloud
@@ -19,7 +19,7 @@ _GREEN, _RED, _AMBER, _GREY = (0.1, 0.7, 0.2), (0.9, 0.1, 0.1), (1.0, 0.7, 0.0),
 _FIND_COLOURS = {FindStatus.UNCONFIRMED: _AMBER, FindStatus.CONFIRMED: _GREEN, FindStatus.REJECTED: _GREY}
 
 
-def show_belief(belief: Belief, mission: Mission, vehicle: str) -> Any:
+def show_belief(belief: BeliefMap, mission: Mission, vehicle: str) -> Any:
     grid = mission.site.grid
     levels = np.rint(100 * belief.probability / max(float(belief.probability.max()), 1e-30))
     info = new(

@@ -8,7 +8,7 @@ import numpy as np
 from uav_search.errors import InputError
 from uav_search.events.core import Health, Level
 from uav_search.events.fleet import Packet
-from uav_search.events.search import Belief
+from uav_search.events.search import BeliefMap
 from uav_search.events.sensing import Detection, Detections
 from uav_search.events.simulation import TrueTargets
 from uav_search.events.vehicle import Battery, Fix, Pose, Waypoint
@@ -124,7 +124,7 @@ def decode_targets(cloud: Any) -> TrueTargets:
     return TrueTargets(time_of(cloud), tuple(zip(read_column(cloud, "x"), read_column(cloud, "y"), strict=True)))
 
 
-def encode_belief(belief: Belief, mission: Mission, vehicle: str) -> Any:
+def encode_belief(belief: BeliefMap, mission: Mission, vehicle: str) -> Any:
     rows, cols = belief.probability.shape
     north_up = np.ascontiguousarray(belief.probability[::-1], dtype="<f4")
     return new(
@@ -138,10 +138,10 @@ def encode_belief(belief: Belief, mission: Mission, vehicle: str) -> Any:
     )
 
 
-def decode_belief(image: Any) -> Belief:
+def decode_belief(image: Any) -> BeliefMap:
     if image.encoding != "32FC1" or len(image.data) != 4 * image.height * image.width:
         raise InputError("it is not a 32FC1 image")
-    return Belief(time_of(image), np.frombuffer(image.data, "<f4").reshape(image.height, image.width)[::-1])
+    return BeliefMap(time_of(image), np.frombuffer(image.data, "<f4").reshape(image.height, image.width)[::-1])
 
 
 def encode_health(health: Health, mission: Mission, vehicle: str) -> Any:

@@ -9,9 +9,11 @@ from typing import Any
 from uav_search.events.core import Event, Health, Notice
 from uav_search.events.display import AreaShown
 from uav_search.events.fleet import Packet, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
-from uav_search.events.search import Belief, Clue, Intent, Looks, OrderAck, Verdict
+from uav_search.events.paths import Path, PathProgress, PeerPath
+from uav_search.events.search import BeliefMap, Clue, Effort, Intent, Looks, OrderAck, Verdict, Withdrawal
 from uav_search.events.sensing import Detections, Finds, Sightings
 from uav_search.events.simulation import TrueTargets
+from uav_search.events.sweeps import SharedSweeps, Sweep
 from uav_search.events.vehicle import Battery, Fix, FlightStatus, Pose, SlotClosed, Waypoint
 from uav_search.formats.ros import display, standard
 from uav_search.formats.ros.cdr import deserialise, serialise
@@ -71,26 +73,32 @@ TOPICS = (
           standard.decode_battery, 2.0),
     _payload("flight_status", Qos.LATEST, FlightStatus),
     _payload("slot_closed", Qos.RELIABLE, SlotClosed),
+    _payload("path_progress", Qos.RELIABLE, PathProgress, None),
     # From a detector, and from perception.
     Topic("detections", _CLOUD, Qos.STREAM, Detections, standard.encode_detections, standard.decode_detections, None),
     _payload("looks", Qos.RELIABLE, Looks),
     Topic("look_points", _CLOUD, Qos.STREAM, Looks, display.show_looks),
+    _payload("sweeps", Qos.RELIABLE, Sweep),
     _payload("sightings", Qos.RELIABLE, Sightings),
     _payload("finds", Qos.HISTORY, Finds),
     Topic("find_markers", _MARKERS, Qos.HISTORY, Finds, display.show_finds),
     # From the planner.
     Topic("waypoint", "geometry_msgs/PoseStamped", Qos.RELIABLE, Waypoint, standard.encode_waypoint,
           standard.decode_waypoint),
+    _payload("planned_path", Qos.RELIABLE, Path),
     _payload("intent", Qos.RELIABLE, Intent),
     Topic("path", "nav_msgs/Path", Qos.STREAM, Intent, display.show_intent, record_every_s=None),
-    Topic("belief", "sensor_msgs/Image", Qos.LATEST, Belief, standard.encode_belief, standard.decode_belief, 10.0),
-    Topic("belief_map", "nav_msgs/OccupancyGrid", Qos.LATEST, Belief, display.show_belief, record_every_s=10.0),
+    Topic("belief", "sensor_msgs/Image", Qos.LATEST, BeliefMap, standard.encode_belief, standard.decode_belief,
+          10.0),
+    Topic("belief_map", "nav_msgs/OccupancyGrid", Qos.LATEST, BeliefMap, display.show_belief, record_every_s=10.0),
     _payload("order_ack", Qos.RELIABLE, OrderAck),
     # From the negotiator.
     _payload("sensing", Qos.LATEST, Sensing),
     _payload("rounds", Qos.RELIABLE, Round),
     _payload("shared_looks", Qos.RELIABLE, SharedLooks),
-    _payload("shared_sightings", Qos.RELIABLE, SharedSightings, None),
+    _payload("shared_sightings", Qos.RELIABLE, SharedSightings),
+    _payload("shared_sweeps", Qos.RELIABLE, SharedSweeps),
+    _payload("peer_path", Qos.RELIABLE, PeerPath, None),
     _payload("peer_intent", Qos.RELIABLE, PeerIntent, None),
     Topic("/fleet/radio", "std_msgs/UInt8MultiArray", Qos.RADIO, Packet, standard.encode_packet,
           standard.decode_packet, None),
@@ -100,6 +108,8 @@ TOPICS = (
     _payload("notices", Qos.HISTORY, Notice),
     # From the operator, the recorder and the simulated world.
     _payload("/fleet/clue", Qos.RELIABLE, Clue),
+    _payload("/fleet/withdrawal", Qos.RELIABLE, Withdrawal),
+    _payload("/fleet/effort", Qos.RELIABLE, Effort),
     _payload("/fleet/verdict", Qos.RELIABLE, Verdict),
     Topic("/fleet/area", _MARKERS, Qos.LATEST, AreaShown, display.show_area),
     Topic("/sim/targets", _CLOUD, Qos.STREAM, TrueTargets, standard.encode_targets, standard.decode_targets, 1.0),

@@ -1,0 +1,37 @@
+"""Where the sensor pointed while it could have seen a target. None of it depends on the grid or the planner."""
+
+from msgspec import Struct
+
+from uav_search.events.core import Event
+
+# Seconds after the sweep's time; the lens east, north and up; x, y, z and w of the optical frame's orientation.
+View = tuple[float, float, float, float, float, float, float, float]
+
+
+class Optics(Struct, frozen=True, omit_defaults=True):
+    """All that the sensor model must know of the sensor, so that a sweep keeps its meaning under any later mission."""
+
+    p_detect: float
+    square_m: float | None = None  # for a sensor with no camera: the side of the square that it covers
+    width_px: int = 0
+    height_px: int = 0
+    focal_px: float = 0.0
+    max_range_m: float = 0.0
+    target_size_m: float = 0.0
+
+
+class Sweep(Event, frozen=True):
+    """A few seconds of examined frames, thinned to views that still overlap."""
+
+    time_s: float
+    vehicle: str
+    sequence: int  # with `vehicle`, names the sweep for good, across restarts; below 2**53
+    optics: Optics
+    views: tuple[View, ...]
+
+
+class SharedSweeps(Event, frozen=True):
+    """Peers' sweeps, each delivered once, with `time_s` moved to this vehicle's clock."""
+
+    time_s: float
+    sweeps: tuple[Sweep, ...]
