@@ -5,7 +5,7 @@ from pyproj import Transformer
 from support.maps import GEOD
 
 from uav_search.errors import InputError
-from uav_search.geo.coordinates import parse_position, to_mgrs
+from uav_search.geo.coordinates import grid_reference, parse_position, to_mgrs
 
 NORTH_EAST = (46 + 37.5 / 60, 10 + 33.75 / 60)
 SOUTH_WEST = (-NORTH_EAST[0], -NORTH_EAST[1])
@@ -57,8 +57,11 @@ def test_positions_as_people_type_them(text, expected):
         ("46°37.5'", "one latitude and one longitude"),
         ("46,6 10", "not clear"),
         ("nan, inf", "no place in it"),
-        ("32T 618807 5165351", "it is UTM"),
-        ("10S 0594632mE 4182020mN", "it is UTM"),
+        ("618807 5165351", "needs its zone"),
+        ("32 618807 5165351", "needs its zone"),
+        ("32T 5165351 618807", "an easting of six digits"),
+        ("61T 618807 5165351", "a zone from 1 to 60"),
+        ("32K 618807 5165351", "has no northing"),
         ("32T PS 188 65", "same number of digits"),
         ("32U PS 18807 65351", "no such place"),
         ("61T PS 18807 65351", "no such place"),
@@ -93,3 +96,40 @@ def test_any_text_is_a_place_on_earth_or_is_refused(text):
         assert "write it like" in str(error)
     else:
         assert abs(latitude_deg) <= 90 and abs(longitude_deg) <= 180
+
+
+@pytest.mark.parametrize(
+    ("text", "epsg", "east_m", "north_m"),
+    [
+        *(
+            (text, 32610, 612340, 4923450)
+            for text in (
+                "10T 612340E 4923450N",
+                "10 t 0612340 4923450",
+                "UTM 10T 612340mE, 4923450mN (WGS84)",
+                "Zone 10N E 612340 N 4923450",
+                "10T N: 4923450 E: 612340",
+                "10T 4923450.0 m N 612340.0 m E",
+                "10T612340E4923450N",
+                "10 north 612340/4923450",
+            )
+        ),
+        ("10S 0594632mE 4182020mN", 32610, 594632, 4182020),
+        ("56S 334369 6250948", 32756, 334369, 6250948),
+        ("56H 334369 6250948", 32756, 334369, 6250948),
+        ("19 south 372000 4108000", 32719, 372000, 4108000),
+    ],
+)
+def test_utm_is_read_as_teams_write_it(text, epsg, east_m, north_m):
+    assert parse_position(text) == pytest.approx(Transformer.from_crs(epsg, 4326).transform(east_m, north_m), abs=1e-7)
+
+
+def test_a_team_can_be_shown_utm():
+    assert grid_reference(44.455627, -121.587952, "utm") == "10T 612340E 4923450N"
+    assert grid_reference(44.455627, -121.587952, "mgrs") == to_mgrs(44.455627, -121.587952)
+
+
+@given(st.floats(-89, 89), st.floats(-180, 180))
+def test_utm_reads_back_within_its_metre(latitude_deg, longitude_deg):
+    latitude_back, longitude_back = parse_position(grid_reference(latitude_deg, longitude_deg, "utm"))
+    assert GEOD.inv(longitude_deg, latitude_deg, longitude_back, latitude_back)[2] < 1.5

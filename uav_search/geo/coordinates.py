@@ -3,20 +3,42 @@
 import re
 import unicodedata
 import warnings
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
 from uav_search.errors import InputError
 
-EXAMPLES = "write it like 46.6312, 10.5521 or 46°37.87'N 10°33.13'E or 32T PS 18807 65351"
+if TYPE_CHECKING:
+    from pyproj import Proj
+
+GridSystem = Literal["mgrs", "utm"]
+
+EXAMPLES = "write it like 46.6312, 10.5521 or 46°37.87'N 10°33.13'E or 32T PS 18807 65351 or 32T 618807E 5165351N"
 MAX_LENGTH = 200
 
 _MGRS = re.compile(r"(\d{1,2} ?[C-HJ-NP-X]|[ABYZ]) ?([A-HJ-NP-Z]{2}) ?(\d+)(?:[ ,-]+(\d+))?")
-_UTM = re.compile(r"\d{1,2} ?[C-X] ?\d{6,7} ?(M ?)?E?[ ,/]+\d{6,7} ?(M ?)?N?")
+_METRES = r"(?:(?P<{0}_first>[EN])[ :=]*)?(?P<{0}>\d{{5,8}}(?:\.\d+)?) ?(?:M ?)?(?P<{0}_last>(?({0}_first)|[EN]?))"
+_UTM = re.compile(
+    r"(?:(?:WGS ?84|UTM|ZONE|Z)[ :,/]*)*(?P<zone>\d\d?) ?(?P<band>[C-HJ-NP-X]|NORTH|SOUTH)[ ,;:/]*"
+    rf"{_METRES.format('a')}(?:[ ,;/]+|(?<=[EN])){_METRES.format('b')}(?:[ ,(]+(?:WGS ?84|UTM)\)?)*"
+)
+_UTM_UNZONED = re.compile(r"(\d\d? )?\d{6,7}(\.\d+)? ?M? ?E?[ ,;/]+\d{6,7}(\.\d+)? ?M? ?N?")
 _BANDS = "CDEFGHJKLMNPQRSTUVWX"  # 8 degrees each, from 80 south; the last reaches 84 north
 _NUMBER = r"[-+]?\d+(?:\.\d+)?"
 _LABEL = re.compile(r"\b(LAT(?:ITUDE)?|LON(?:G|GITUDE)?|LNG)(?![A-Z])\.?")
 _UNITS = re.compile(r"(?<![A-Z])(?:DEG(?:REES?)?|MIN(?:UTES?)?|SEC(?:ONDS?)?)(?![A-Z])|[°'\"`:=()\[\]]")
 # Phones and word processors swap in look-alikes: ordinal, ring, accent, primes, curly quotes, minus and dash.
 _PLAIN = str.maketrans("\xba\u02da\xb4\u2032\u2018\u2019\u2033\u201c\u201d\u2212\u2013", "°°''''\"\"\"--")
+
+
+def grid_reference(latitude_deg: float, longitude_deg: float, system: GridSystem) -> str:
+    """A position as the team reads it out. `system` is the mission's `coordinates`."""
+    reference = to_mgrs(latitude_deg, longitude_deg)
+    zone = reference.split()[0]  # MGRS knows the odd zones of Norway and Svalbard
+    if system == "mgrs" or not zone[0].isdigit():  # UTM stops short of the poles
+        return reference
+    easting_m, northing_m = _utm(int(zone[:-1]), zone[-1] < "N")(longitude_deg, latitude_deg)
+    return f"{zone} {easting_m:.0f}E {max(northing_m, 0):07.0f}N"
 
 
 def to_mgrs(latitude_deg: float, longitude_deg: float) -> str:
@@ -29,7 +51,7 @@ def to_mgrs(latitude_deg: float, longitude_deg: float) -> str:
 
 
 def parse_position(text: str) -> tuple[float, float]:
-    """Latitude and longitude in degrees, from decimal degrees, degrees and minutes (and seconds), or MGRS.
+    """Latitude and longitude in degrees, from decimal degrees, degrees and minutes (and seconds), MGRS or UTM.
 
     Latitude comes first unless hemisphere letters or labels say otherwise.
     """
@@ -37,12 +59,42 @@ def parse_position(text: str) -> tuple[float, float]:
         if len(text) > MAX_LENGTH:
             raise ValueError("it is too long")
         plain = " ".join(unicodedata.normalize("NFKC", text.translate(_PLAIN)).upper().split())
-        if _UTM.fullmatch(plain):
-            raise ValueError("it is UTM, so set the map or the receiver to MGRS, USNG or degrees")
+        if utm := _UTM.fullmatch(plain):
+            return _from_utm(utm)
+        if _UTM_UNZONED.fullmatch(plain):
+            raise ValueError("a UTM position needs its zone and the zone's letter in front")
         reference = _MGRS.fullmatch(plain)
         return _from_mgrs(*reference.groups("")) if reference else _from_angles(plain)
     except ValueError as error:
         raise InputError(f"cannot read the position {text[:MAX_LENGTH]!r}: {error}; {EXAMPLES}") from None
+
+
+@cache
+def _utm(zone: int, south: bool) -> "Proj":
+    from pyproj import Proj
+
+    return Proj(proj="utm", zone=zone, south=south, ellps="WGS84")
+
+
+def _from_utm(parts: re.Match[str]) -> tuple[float, float]:
+    """The letter is a latitude band, but many write N and S for the hemispheres. S is a band if the northing fits."""
+    zone, band = int(parts["zone"]), parts["band"]
+    axes = "".join(parts[f"{number}_first"] or parts[f"{number}_last"] or "?" for number in "ab")
+    easting_m, northing_m = (float(parts[number]) for number in ("ba" if axes in ("NE", "N?", "?E") else "ab"))
+    if axes in ("EE", "NN") or not (1 <= zone <= 60 and 1e5 <= easting_m <= 9e5 and northing_m <= 1e7):
+        raise ValueError("UTM is a zone from 1 to 60, an easting of six digits and then a northing of up to seven")
+    north, south = (_utm(zone, is_south)(easting_m, northing_m, inverse=True)[::-1] for is_south in (False, True))
+    is_south = band < "N" or band == "SOUTH" or (band == "S" and not _in_band(north[0], band))
+    position = south if is_south else north
+    if not -80.1 <= position[0] <= 84.1 or (
+        band not in ("N", "S", "NORTH", "SOUTH") and not _in_band(position[0], band)
+    ):
+        raise ValueError(f"zone {zone}{band} has no northing {northing_m:.0f}")
+    return position
+
+
+def _in_band(latitude_deg: float, band: str) -> bool:
+    return abs(min(latitude_deg, 80) - (8 * _BANDS.index(band) - 76)) <= 4.1
 
 
 def _from_mgrs(zone: str, square: str, easting: str, northing: str) -> tuple[float, float]:
@@ -63,7 +115,7 @@ def _from_mgrs(zone: str, square: str, easting: str, northing: str) -> tuple[flo
             latitude_deg, longitude_deg = MGRS().toLatLon(zone.replace(" ", "") + square + digits)
         except MGRSError:
             raise wrong from None
-    if zone[-1] in _BANDS and abs(min(latitude_deg, 80) - (8 * _BANDS.index(zone[-1]) - 76)) > 4.1:
+    if zone[-1] in _BANDS and not _in_band(latitude_deg, zone[-1]):
         raise wrong
     return latitude_deg, longitude_deg
 

@@ -1,16 +1,19 @@
 """Settings for where the search takes place."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from uav_search.errors import SettingError
 from uav_search.geo.frames import MapFrame
 from uav_search.geo.grid import MAX_CELLS
+from uav_search.geo.rings import Point, Ring
 from uav_search.mission.base import Latitude, Longitude, Positive, Settings, Signed
 
 MAX_CORNERS = 2000  # of the fence and all no-fly zones together, blocked cells included
 MAX_EXTENT_M = 150_000.0  # over this distance the map frame's scale is true to 1 part in 10,000
+MAX_SEGMENTS = 300
+MAX_LANDMARKS = 1000
 MAX_POSTS = 500_000
 MIN_CELL_SIZE_M = 2.0
 MAX_CELL_SIZE_M = 2000.0
@@ -41,12 +44,14 @@ class Place(Settings, frozen=True, kw_only=True):
 
 
 Corners = Annotated[tuple[Place, ...], Meta(max_length=MAX_CORNERS)]
+Label = Annotated[str, Meta(max_length=200)]
+LandmarkKind = Literal["marker", "line", "trail", "road", "stream", "water", "woods", "building", "cliff"]
 
 
 class Zone(Settings, frozen=True, kw_only=True):
     """A polygon or a circle, closed at every height."""
 
-    name: Annotated[str, Meta(max_length=200)] = ""
+    name: Label = ""
     corners: Corners = ()
     centre: Place | None = None
     radius_m: Positive | None = None
@@ -55,6 +60,34 @@ class Zone(Settings, frozen=True, kw_only=True):
         circle = [self.centre is not None, self.radius_m is not None]
         if not (all(circle) and not self.corners) and not (len(self.corners) >= 3 and not any(circle)):
             raise SettingError("", "give three or more corners, or centre and radius_m")
+
+
+class Segment(Settings, frozen=True, kw_only=True):
+    """A named part of the ground, for which results are given. Segments may overlap."""
+
+    name: Label
+    outlines: tuple[Corners, ...]  # one that lies inside another is a hole
+
+    def __post_init__(self) -> None:
+        if min(map(len, self.outlines), default=0) < 3:
+            raise SettingError("outlines", "give one or more lists of three or more corners")
+
+    def rings(self, frame: MapFrame) -> tuple[Ring, ...]:
+        """In the map frame. The segment is what lies inside an odd number of them, as for `geo.rings.Interior`."""
+        return tuple(tuple(corner.on_map(frame) for corner in outline) for outline in self.outlines)
+
+
+class Landmark(Settings, frozen=True, kw_only=True):
+    """Something on the team's map, kept so that the pages can show it."""
+
+    name: Label = ""
+    kind: LandmarkKind = "line"
+    points: Annotated[
+        tuple[Place, ...], Meta(min_length=1, max_length=MAX_CORNERS)
+    ]  # one for a marker; an outline ends where it starts
+
+    def on_map(self, frame: MapFrame) -> tuple[Point, ...]:
+        return tuple(point.on_map(frame) for point in self.points)
 
 
 class TerrainSettings(Settings, frozen=True, kw_only=True):
@@ -83,6 +116,8 @@ class AreaSettings(Settings, frozen=True, kw_only=True):
     no_fly: Annotated[tuple[Zone, ...], Meta(max_length=MAX_CORNERS // 3)] = ()
     margin_m: Annotated[float, Meta(ge=0.5, le=200)] = 3.0  # setpoints stay this far from the fence and zones
     terrain: TerrainSettings | None = None
+    segments: Annotated[tuple[Segment, ...], Meta(max_length=MAX_SEGMENTS)] = ()
+    landmarks: Annotated[tuple[Landmark, ...], Meta(max_length=MAX_LANDMARKS)] = ()
 
     def __post_init__(self) -> None:
         size = self.rows * self.cols

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from uav_search.errors import InputError, SettingError, unknown_name
+from uav_search.geo.coordinates import GridSystem
 from uav_search.mission.area import AreaSettings
 from uav_search.mission.base import Positive, Settings, blaming_key
 from uav_search.mission.flight import FlightSettings
@@ -28,6 +29,7 @@ class Mission(Settings, frozen=True, kw_only=True, dict=True):
     name: Annotated[str, Meta(max_length=200)] = "search"
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 1
     duration_s: Positive = 900.0  # of search, in mission time; the battery may end it sooner
+    coordinates: GridSystem = "mgrs"  # of the grid references that the team is shown
     area: AreaSettings = AreaSettings()
     vehicles: Annotated[tuple[VehicleSettings, ...], Meta(min_length=1, max_length=MAX_VEHICLES)] = (
         VehicleSettings(name="uav1"),
