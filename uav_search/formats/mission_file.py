@@ -12,7 +12,7 @@ from uav_search.formats.strict_yaml import dump_yaml, read_yaml
 from uav_search.mission.mission import Mission
 
 DEFAULT_MISSION = Path(__file__).with_name("papers.yaml")
-_MAP_KEYS = {"fileType", "features", "coordinates"}  # JSON is YAML too, so a .plan or GeoJSON file gets this far
+_MAP_KEYS = {"fileType", "features", "type"}  # JSON is YAML too, so a .plan or GeoJSON file gets this far
 
 
 def load_mission(path: Path | str | None = None, *, check: bool = True) -> Mission:
