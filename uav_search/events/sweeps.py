@@ -18,6 +18,7 @@ class Optics(Struct, frozen=True, omit_defaults=True):
     focal_px: float = 0.0
     max_range_m: float = 0.0
     target_size_m: float = 0.0
+    curve: tuple[tuple[float, float], ...] = ()  # pixels across the target, rising, and the share of `p_detect` there
 
 
 class Sweep(Event, frozen=True):
@@ -28,6 +29,7 @@ class Sweep(Event, frozen=True):
     sequence: int  # with `vehicle`, names the sweep for good, across restarts; below 2**53
     optics: Optics
     views: tuple[View, ...]
+    fresh: bool = False  # its first view starts a new pass over all ground: a "stay" of a sensor with no camera
 
 
 class SharedSweeps(Event, frozen=True):

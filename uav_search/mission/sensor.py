@@ -14,6 +14,12 @@ Pixels = Annotated[int, Meta(ge=16, le=8192)]
 Topic = Annotated[str, Meta(pattern=r"\A/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*\Z", max_length=200)]
 
 
+class GimbalSettings(Settings, frozen=True, kw_only=True):
+    """A gimbal that the vehicle steers."""
+
+    max_rate_dps: Annotated[float, Meta(ge=5, le=720)] = 90.0
+
+
 class CameraSettings(Settings, frozen=True, kw_only=True):
     """With no angles given, the camera looks straight down and the top of its image is towards the nose."""
 
@@ -34,12 +40,15 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
     horizontal_fov_deg: Annotated[float, Meta(ge=1, le=160)] = 80.0
     width_px: Pixels = 640
     height_px: Pixels = 480
+    # Ground farther from the camera does not count as seen. None: as far as the detector has pixels enough.
+    max_range_m: Annotated[float, Meta(ge=1, le=5000)] | None = None
 
     tilt_deg: Annotated[float, Meta(ge=-75, le=75)] = 0.0  # from straight down, towards the top of the image
     yaw_deg: Angle = 0.0  # the top of the image, anticlockwise from the nose as seen from above
     roll_deg: Angle = 0.0  # about the lens's axis, clockwise as seen from behind the camera
     offset_m: tuple[Lever, Lever, Lever] = (0.0, 0.0, 0.0)  # forward, left and up from the autopilot
     stabilised: bool = False  # a gimbal takes out the vehicle's roll and pitch, and follows its heading
+    gimbal: GimbalSettings | None = None
     pointing_error_deg: Annotated[float, Meta(ge=0, le=20)] = 1.5  # one standard deviation: attitude and mounting
 
     def __post_init__(self) -> None:
@@ -60,7 +69,7 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
 
 
 class SensorSettings(Settings, frozen=True, kw_only=True):
-    p_detect: Chance = 0.85  # per look at a whole cell that holds a target
+    p_detect: Chance = 0.85  # for one pass over open ground, at a range at which the detector works well
     p_false_alarm: Chance = 0.005  # per look at a whole cell that holds none
     position_error_m: NonNegative = 1.5  # one standard deviation, east and north; with a camera, the vehicle's own
     # The side of the square of ground, centred under the vehicle, that a frame on the detections topic covers.

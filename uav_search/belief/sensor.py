@@ -1,0 +1,137 @@
+"""The sensor model: the chance that one pass detects a target.
+
+    P(detect | not hidden) = p_detect · R(pixels on the target) · A(angle off nadir) · G(canopy, angle off nadir)
+
+inside the image, within range and in line of sight, and 0 elsewhere. R is the detector's curve, A falls from 1 to 0
+between 60 and 70 degrees, and G is `cover.gap_chance`. Frames of one pass miss for the same reasons, so a pass counts
+once, at its best view, however long it lasts. Passes are independent, but for the share of targets that is hidden:
+
+    P(missed) = h + (1 - h) · product over passes of (1 - P(detect | not hidden))
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_search.belief.cover import Canopy, gap_chance, hidden_share
+from uav_search.belief.footprint import CORNERS, MAX_OFF_NADIR_RAD, Floats, camera_footprints, rotations
+from uav_search.events.sweeps import Optics
+from uav_search.geo.terrain import HeightField, Relief
+from uav_search.mission.mission import Mission
+from uav_search.mission.site import Site
+
+NEW_PASS_AFTER_S = 5.0  # out of view
+CLEAR_OFF_NADIR_RAD = math.radians(60)
+# Pixels across the target, and the share of `p_detect` that is left, for a detector that has not been measured.
+ASSUMED_CURVE = ((2.0, 0.0), (4.0, 0.5), (7.5, 1.0))
+# The time, at cruise speed, by which a slot may close before braking distance and its last frame may precede it.
+CLOSING_LEAD_S = 0.75
+
+_PAIRS_AT_ONCE = 32_768  # what fits the processor's cache
+_SIGHT_LINE = np.linspace(0.3, 0.95, 8)[:, None]
+
+Chances = NDArray[np.float32]
+
+
+def optics_of(mission: Mission, vehicle: str) -> Optics:
+    """The vehicle's sensor, as the mission describes it."""
+    sensor, flight = mission.sensor, mission.flight
+    camera = sensor.camera
+    if camera is None:
+        short_m = flight.speed_mps**2 / (2 * flight.acceleration_mps2) + CLOSING_LEAD_S * flight.speed_mps
+        return Optics(sensor.p_detect, sensor.footprint_m or mission.area.cell_size_m + 2 * short_m)
+    curve = ASSUMED_CURVE
+    return Optics(
+        p_detect=sensor.p_detect,
+        width_px=camera.width_px,
+        height_px=camera.height_px,
+        focal_px=camera.focal_px,
+        max_range_m=camera.max_range_m or camera.target_size_m * camera.focal_px / curve[0][0],
+        target_size_m=camera.target_size_m,
+        curve=curve,
+    )
+
+
+def working_range_m(optics: Optics) -> float:
+    """Out to here a camera's detector has all of its `p_detect`."""
+    return min(optics.max_range_m, optics.target_size_m * optics.focal_px / optics.curve[-1][0])
+
+
+class SensorModel:
+    """Views come as `lenses_m`, n x 3, and the optical frames' `orientations`, n x 4.
+
+    A sensor with no camera covers a square whose sides run east and north, whatever its orientation and height.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._ground = site.ground
+        self._steepest = _steepest_slope(site.ground)
+        self._canopy: Canopy | None = None
+
+    def footprints(self, optics: Optics, lenses_m: Floats, orientations: Floats) -> Floats:
+        """For each view, n x 4 x 2, a convex polygon round the ground that it can count."""
+        if optics.square_m:
+            return lenses_m[:, None, :2] + CORNERS * (optics.square_m / 2)
+        return camera_footprints(optics, self._ground, lenses_m, orientations)
+
+    def detection_chance(self, optics: Optics, lenses_m: Floats, orientations: Floats, points_m: Floats) -> Chances:
+        """For points n x m x 2: the chance that a pass whose best view is this detects a target that is not hidden."""
+        chances = np.empty(points_m.shape[:2], np.float32)
+        step = max(_PAIRS_AT_ONCE // max(points_m.shape[1], 1), 1)
+        for first in range(0, len(points_m), step):
+            some = slice(first, first + step)
+            chances[some] = self._chances(optics, lenses_m[some], orientations[some], points_m[some])
+        return chances
+
+    def hidden_share(self, points_m: Floats) -> Chances:
+        """For points ... x 2: the chance that a target there cannot be seen on any pass."""
+        if self._canopy is None:
+            return np.zeros(points_m.shape[:-1], np.float32)
+        return hidden_share(self._canopy.closure(points_m[..., 0], points_m[..., 1]))
+
+    def _chances(self, optics: Optics, lenses_m: Floats, orientations: Floats, points_m: Floats) -> Chances:
+        east_m, north_m = points_m[..., 0], points_m[..., 1]
+        offsets_m = np.empty((len(points_m), 3, points_m.shape[1]), np.float32)
+        offsets_m[:, 0], offsets_m[:, 1] = east_m - lenses_m[:, :1], north_m - lenses_m[:, 1:2]
+        if optics.square_m:
+            inside = np.maximum(np.abs(offsets_m[:, 0]), np.abs(offsets_m[:, 1])) < optics.square_m / 2
+            chances, cosines = inside * np.float32(optics.p_detect), np.ones_like(offsets_m[:, 0])
+        else:
+            up_m = self._ground.up_at(east_m, north_m) if self._steepest else self._ground.up_m(0.0, 0.0)
+            offsets_m[:, 2] = up_m - lenses_m[:, 2:]
+            chances, cosines = _in_the_open(optics, orientations, offsets_m)
+            if self._steepest:
+                self._shade(chances, cosines, lenses_m, offsets_m)
+        if self._canopy:
+            chances *= gap_chance(self._canopy.closure(east_m, north_m), np.maximum(cosines, np.float32(0.1)))
+        return chances
+
+    def _shade(self, chances: Chances, cosines: Chances, lenses_m: Floats, offsets_m: Chances) -> None:
+        """Zero what lies behind a hill. Only a line of sight that is flatter than the steepest ground can."""
+        views, points = np.nonzero((chances > 0) & (cosines < self._steepest / math.hypot(1, self._steepest)))
+        if len(views):
+            along_m = lenses_m[views].T[:, None] + _SIGHT_LINE * offsets_m[views, :, points].T[:, None]
+            behind = (along_m[2] < self._ground.up_at(along_m[0], along_m[1])).any(axis=0)
+            chances[views[behind], points[behind]] = 0
+
+
+def _in_the_open(optics: Optics, orientations: Floats, offsets_m: Chances) -> tuple[Chances, Chances]:
+    """The chance of detection with nothing in the way, and the cosine of the angle off nadir."""
+    right_m, down_m, depth_m = (rotations(orientations).swapaxes(1, 2).astype(np.float32) @ offsets_m).swapaxes(0, 1)
+    ranges_m = np.sqrt(right_m * right_m + down_m * down_m + depth_m * depth_m) + np.float32(1e-6)
+    seen = np.abs(right_m) <= depth_m * (optics.width_px / (2 * optics.focal_px))
+    seen &= np.abs(down_m) <= depth_m * (optics.height_px / (2 * optics.focal_px))
+    seen &= ranges_m <= optics.max_range_m
+    cosines = -offsets_m[:, 2] / ranges_m
+    flattest, clear = math.cos(MAX_OFF_NADIR_RAD), math.cos(CLEAR_OFF_NADIR_RAD)
+    chances = np.minimum(np.maximum((cosines - flattest) / (clear - flattest), 0), 1) * optics.p_detect * seen
+    pixels = optics.target_size_m * optics.focal_px / ranges_m
+    chances *= np.interp(pixels, *zip(*optics.curve, strict=True))
+    return chances, cosines
+
+
+def _steepest_slope(ground: HeightField) -> float:
+    if not isinstance(ground, Relief):
+        return 0.0
+    return math.hypot(*(np.abs(np.diff(ground.posts_up_m, axis=axis)).max() for axis in (0, 1))) / ground.spacing_m
