@@ -21,9 +21,10 @@
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- rosdep has no keys for mcap, mgrs, msgspec and XStatic-Leaflet: the README installs them with pip. -->
+  <!-- rosdep has no keys for contourpy, mcap, mgrs, msgspec and XStatic-Leaflet: the README installs them with pip. -->
   <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-dateutil</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-lxml</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

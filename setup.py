@@ -9,7 +9,7 @@ EXTRAS = {
     "cluster": ["dask[distributed]"],
     "maps": ["matplotlib>=3.6", "pyogrio>=0.9", "rasterio>=1.3"],
     "camera": ["onnxruntime", "opencv-python-headless"],
-    "console": ["aiohttp>=3.9"],
+    "console": ["aiohttp>=3.9", "pytak>=7.6"],
 }
 
 setup(
@@ -28,6 +28,8 @@ setup(
         ("share/uav_search/config", glob("config/*.*")),
     ],
     install_requires=[
+        "contourpy",
+        "Jinja2>=3.0",
         "lxml",
         "mcap>=1.6",
         "mgrs>=1.5",

@@ -12,6 +12,7 @@ _EXTRA_OF = {
     "cv2": "camera",
     "onnxruntime": "camera",
     "aiohttp": "console",
+    "pytak": "console",
 }
 
 

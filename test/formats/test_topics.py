@@ -12,6 +12,7 @@ from uav_search.errors import InputError
 from uav_search.events.core import Health, Level, Notice
 from uav_search.events.display import AreaShown
 from uav_search.events.fleet import Packet, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
+from uav_search.events.orders import Assignment, Task
 from uav_search.events.paths import Path, PathProgress, PeerPath
 from uav_search.events.search import (
     BeliefMap,
@@ -65,6 +66,7 @@ EVENTS = {
         Notice(12.5, Level.ERROR, "é"),
         Clue(1.0, 2.0, 30.0),
         Verdict("uav1-A", FindStatus.CONFIRMED, 1.0, 2.0),
+        Assignment("uav1", Task.STAY, "uav1-A", 1.0, 2.0),
         Withdrawal("a", "b"),
         Effort("Team 1", tracks_m=(((0.0, 0.0), (9.0, 0.0)),), sweep_width_m=20.0),
         SWEEP,

@@ -7,6 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from uav_search.events.display import AreaShown
+from uav_search.events.paths import Path
 from uav_search.events.search import BeliefMap, FindStatus, Intent, Looks
 from uav_search.events.sensing import Finds
 from uav_search.formats.ros.cdr import header, new
@@ -34,8 +35,13 @@ def show_belief(belief: BeliefMap, mission: Mission, vehicle: str) -> Any:
 
 
 def show_intent(intent: Intent, mission: Mission, vehicle: str) -> Any:
-    stamped = header(intent.time_s)
-    points_m = [on_layer(*mission.site.grid.centre(cell), mission, vehicle) for cell in intent.cells]
+    corners_m = tuple(mission.site.grid.centre(cell) for cell in intent.cells)
+    return show_path(Path(intent.time_s, 0, corners_m), mission, vehicle)
+
+
+def show_path(path: Path, mission: Mission, vehicle: str) -> Any:
+    stamped = header(path.time_s)
+    points_m = [on_layer(*corner_m, mission, vehicle) for corner_m in path.corners_m]
     poses = [new("geometry_msgs/PoseStamped", header=stamped, pose=make_pose(point_m)) for point_m in points_m]
     return new("nav_msgs/Path", header=stamped, poses=poses)
 

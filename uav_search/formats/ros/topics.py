@@ -9,6 +9,7 @@ from typing import Any
 from uav_search.events.core import Event, Health, Notice
 from uav_search.events.display import AreaShown
 from uav_search.events.fleet import Packet, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
+from uav_search.events.orders import Assignment
 from uav_search.events.paths import Path, PathProgress, PeerPath
 from uav_search.events.search import BeliefMap, Clue, Effort, Intent, Looks, OrderAck, Verdict, Withdrawal
 from uav_search.events.sensing import Detections, Finds, Sightings
@@ -78,7 +79,7 @@ TOPICS = (
     Topic("detections", _CLOUD, Qos.STREAM, Detections, standard.encode_detections, standard.decode_detections, None),
     _payload("looks", Qos.RELIABLE, Looks),
     Topic("look_points", _CLOUD, Qos.STREAM, Looks, display.show_looks),
-    _payload("sweeps", Qos.RELIABLE, Sweep),
+    _payload("sweeps", Qos.HISTORY, Sweep),
     _payload("sightings", Qos.RELIABLE, Sightings),
     _payload("finds", Qos.HISTORY, Finds),
     Topic("find_markers", _MARKERS, Qos.HISTORY, Finds, display.show_finds),
@@ -88,6 +89,7 @@ TOPICS = (
     _payload("planned_path", Qos.RELIABLE, Path),
     _payload("intent", Qos.RELIABLE, Intent),
     Topic("path", "nav_msgs/Path", Qos.STREAM, Intent, display.show_intent, record_every_s=None),
+    Topic("path", "nav_msgs/Path", Qos.STREAM, Path, display.show_path, record_every_s=None),
     Topic("belief", "sensor_msgs/Image", Qos.LATEST, BeliefMap, standard.encode_belief, standard.decode_belief,
           10.0),
     Topic("belief_map", "nav_msgs/OccupancyGrid", Qos.LATEST, BeliefMap, display.show_belief, record_every_s=10.0),
@@ -110,6 +112,7 @@ TOPICS = (
     _payload("/fleet/clue", Qos.RELIABLE, Clue),
     _payload("/fleet/withdrawal", Qos.RELIABLE, Withdrawal),
     _payload("/fleet/effort", Qos.RELIABLE, Effort),
+    _payload("/fleet/assignment", Qos.RELIABLE, Assignment),
     _payload("/fleet/verdict", Qos.RELIABLE, Verdict),
     Topic("/fleet/area", _MARKERS, Qos.LATEST, AreaShown, display.show_area),
     Topic("/sim/targets", _CLOUD, Qos.STREAM, TrueTargets, standard.encode_targets, standard.decode_targets, 1.0),
