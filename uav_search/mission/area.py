@@ -9,6 +9,7 @@ from uav_search.geo.frames import MapFrame
 from uav_search.geo.grid import MAX_CELLS
 from uav_search.geo.rings import Point, Ring
 from uav_search.mission.base import Latitude, Longitude, Positive, Settings, Signed
+from uav_search.mission.cover import CoverSettings
 
 MAX_CORNERS = 2000  # of the fence and all no-fly zones together, blocked cells included
 MAX_EXTENT_M = 150_000.0  # over this distance the map frame's scale is true to 1 part in 10,000
@@ -116,6 +117,7 @@ class AreaSettings(Settings, frozen=True, kw_only=True):
     no_fly: Annotated[tuple[Zone, ...], Meta(max_length=MAX_CORNERS // 3)] = ()
     margin_m: Annotated[float, Meta(ge=0.5, le=200)] = 3.0  # setpoints stay this far from the fence and zones
     terrain: TerrainSettings | None = None
+    cover: CoverSettings | None = None
     segments: Annotated[tuple[Segment, ...], Meta(max_length=MAX_SEGMENTS)] = ()
     landmarks: Annotated[tuple[Landmark, ...], Meta(max_length=MAX_LANDMARKS)] = ()
 
