@@ -19,6 +19,10 @@ class Path(Event, frozen=True):
     corner_cut_m: float | None = None  # how far from a corner its turn may pass; 0 is a stop, None as fast as can be
     stay: bool = False  # hover at the last corner for as long as no other path comes
     worth: float = 1.0  # of the ground just ahead, in units of this search's average: 0 worthless, 1 ordinary
+    # For a gimbal: left and forward of straight down, about the track, taken in turn. Empty: straight down.
+    stares_rad: tuple[tuple[float, float], ...] = ()
+    dwell_s: float = 0.0  # on each stare, once the gimbal has settled
+    watch_m: tuple[float, float] | None = None  # hold the camera on this point of the ground instead
 
 
 class PathProgress(Event, frozen=True):
@@ -36,6 +40,7 @@ class PathProgress(Event, frozen=True):
     search_left_s: float  # by the mission's duration
     wind_mps: tuple[float, float] | None = None  # None: the autopilot reports none
     refused: bool = False  # the last path was not flown
+    gimbal: bool = False  # it is ours, and follows its commands
 
 
 class PeerPath(Event, frozen=True):
