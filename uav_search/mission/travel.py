@@ -53,7 +53,9 @@ class Travel:
         lengths_m, directions = _legs(corners)
         rooms_m = self._turns(lengths_m, directions, speed_mps)[1][..., 1:-1, None]
         inner, before, after = corners[..., 1:-1, :], directions[..., :-1, :], directions[..., 1:, :]
-        turns = np.stack([inner - before * rooms_m, inner + (after - before) * rooms_m / 4, inner + after * rooms_m], -2)
+        turns = np.stack(
+            [inner - before * rooms_m, inner + (after - before) * rooms_m / 4, inner + after * rooms_m], -2
+        )
         turns = turns.reshape(*corners.shape[:-2], -1, 2)
         return np.concatenate([corners[..., :1, :], turns, corners[..., -1:, :]], axis=-2)
 
