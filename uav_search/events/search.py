@@ -53,6 +53,13 @@ class Clue(Event, frozen=True):
     drift_east_mps: float = 0.0
     drift_north_mps: float = 0.0
     order_id: str = ""  # set by the operator's console; a repeat is acknowledged but counted once
+    drift_error_mps: float | None = None  # one standard deviation along each axis; None: a quarter of the drift
+
+
+class Sortie(Event, frozen=True):
+    """A flight of this search began. Only the incident log says so."""
+
+    time_s: float
 
 
 class Withdrawal(Event, frozen=True):

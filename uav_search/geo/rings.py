@@ -2,6 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 Point = tuple[float, float]  # east and north, in metres
 Ring = tuple[Point, ...]  # the first point is not repeated at the end
@@ -49,3 +53,16 @@ class Interior:
             if low_m <= north_m < high_m and east_m < start_m + (north_m - low_m) * lean:
                 inside = not inside
         return inside
+
+
+def lattice_inside_rings(rings: Iterable[Ring], east_m: NDArray[Any], north_m: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which points of a lattice are inside an odd number of the rings: a row per northing, both axes ascending."""
+    crossings = np.zeros((len(north_m), len(east_m) + 1), dtype=np.intp)
+    for ring in rings:
+        for a, b in edges(ring):
+            low, high = (a, b) if a[1] < b[1] else (b, a)
+            rows = np.arange(*np.searchsorted(north_m, [low[1], high[1]]))
+            if len(rows):
+                crossed_m = low[0] + (north_m[rows] - low[1]) * ((high[0] - low[0]) / (high[1] - low[1]))
+                crossings[rows, np.searchsorted(east_m, crossed_m)] += 1
+    return np.cumsum(crossings, axis=1)[:, :-1] % 2 == 1

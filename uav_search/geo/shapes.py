@@ -9,7 +9,7 @@ from shapely.ops import unary_union
 from shapely.validation import explain_validity
 
 from uav_search.geo.grid import row_runs
-from uav_search.geo.rings import Point, Ring, edges
+from uav_search.geo.rings import Point, Ring, lattice_inside_rings
 
 MITRE, BEVEL = 2, 3
 
@@ -61,12 +61,4 @@ def flaw(polygon: BaseGeometry) -> tuple[str, Point] | None:
 
 def lattice_inside(shape: BaseGeometry, east_m: NDArray[np.float64], north_m: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which points of a lattice are in the shape: a row per northing, a column per easting, both ascending."""
-    crossings = np.zeros((len(north_m), len(east_m) + 1), dtype=np.intp)
-    for ring in rings_of(shape):
-        for a, b in edges(ring):
-            low, high = (a, b) if a[1] < b[1] else (b, a)
-            rows = np.arange(*np.searchsorted(north_m, [low[1], high[1]]))
-            if len(rows):
-                crossed_m = low[0] + (north_m[rows] - low[1]) * ((high[0] - low[0]) / (high[1] - low[1]))
-                crossings[rows, np.searchsorted(east_m, crossed_m)] += 1
-    return np.cumsum(crossings, axis=1)[:, :-1] % 2 == 1
+    return lattice_inside_rings(rings_of(shape), east_m, north_m)
