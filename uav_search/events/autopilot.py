@@ -15,6 +15,7 @@ class Mode(Enum):
     TAKEOFF = "takeoff"
     MISSION = "mission"
     POSITION = "position"
+    ALTITUDE = "altitude"
     OTHER = "other"
 
 
@@ -57,6 +58,23 @@ class Wind(Report, frozen=True):
 
     east_mps: float
     north_mps: float
+
+
+class GimbalControl(Enum):
+    """Who steers the gimbal. Over px4_msgs it is known only from the answers to our own requests."""
+
+    NOBODY = "nobody"
+    OURS = "ours"
+    OTHER = "other"  # a ground station, the pilot's dial, or the autopilot itself in Return and Land
+
+
+class GimbalAttitude(Report, frozen=True):
+    """Where the gimbal says that it points, whoever steers it. Only the newest comes."""
+
+    orientation: tuple[float, float, float, float]  # x, y, z, w: optical frame (z forward, x right, y down) to map
+    age_s: float = 0.0  # how much later it came than its quickest reports do
+    control: GimbalControl = GimbalControl.NOBODY
+    failed: bool = False  # it reports a fault of its own
 
 
 class Identity(Report, frozen=True):
@@ -112,6 +130,17 @@ class SetMode(Request, frozen=True):
 
 class Arm(Request, frozen=True):
     pass
+
+
+class TakeGimbal(Request, frozen=True):
+    """PX4 hands the gimbal to whoever asked last, so this takes it from an operator too."""
+
+
+class PointGimbal(Request, frozen=True):
+    """Level against the horizon, and turning with the vehicle. PX4 ignores it unless the gimbal is ours."""
+
+    pitch_rad: float  # 0 is the horizon, and -pi/2 straight down with the image's top towards `yaw_rad`
+    yaw_rad: float  # anticlockwise from the nose
 
 
 class ReadParameters(Request, frozen=True):

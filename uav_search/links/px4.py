@@ -14,6 +14,7 @@ REFUSALS = {1: "temporarily rejected", 2: "denied", 3: "unsupported", 4: "failed
 
 MAIN_AND_SUB_MODES = {
     Mode.OTHER: (1, 0),  # Manual, which stands for every mode that we do not tell apart
+    Mode.ALTITUDE: (2, 0),
     Mode.POSITION: (3, 0),
     Mode.TAKEOFF: (4, 2),
     Mode.HOLD: (4, 3),
@@ -27,6 +28,7 @@ MODES_BY_CUSTOM_MODE = {number: mode for mode, number in CUSTOM_MODES.items()}
 
 NAV_STATES = {
     Mode.OTHER: 0,
+    Mode.ALTITUDE: 1,
     Mode.POSITION: 2,
     Mode.MISSION: 3,
     Mode.HOLD: 4,

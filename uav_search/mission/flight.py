@@ -9,6 +9,7 @@ from uav_search.mission.base import Chance, Positive, Settings
 
 class FlightSettings(Settings, frozen=True, kw_only=True):
     height_m: Annotated[float, Meta(ge=3, le=500)] = 30.0  # the lowest layer
+    max_height_m: Positive = 120.0  # above the ground
     layer_spacing_m: Positive = 7.0  # from each vehicle's layer to the next one's
     separation_m: Positive = 4.0  # the least distance between two vehicles
     speed_mps: Annotated[float, Meta(ge=0.5, le=20)] = 8.0  # over the ground

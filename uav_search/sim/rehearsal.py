@@ -5,7 +5,7 @@ from collections.abc import Callable
 from uav_search.events.core import Event, Now
 from uav_search.events.fleet import Packet
 from uav_search.events.search import Clue, Verdict
-from uav_search.events.vehicle import Command, Phase
+from uav_search.events.vehicle import Command, Phase, Pose
 from uav_search.mission.mission import Mission
 from uav_search.seeds import derive_seed
 from uav_search.sim.companion import Companion
@@ -62,6 +62,11 @@ class Rehearsal:
             vehicle.aircraft.hand_back()
         vehicle.publish(events, self.now)
         return accepted, message
+
+    def true_pose(self, name: str) -> Pose:
+        """Where the aircraft really is now, whatever its autopilot believes."""
+        airframe = self.vehicles[name].aircraft.airframe
+        return Pose(self.now.mission_s, airframe.position_m, airframe.velocity_mps, airframe.orientation)
 
     def order(self, order: Clue | Verdict) -> None:
         self._heard("", order)

@@ -157,7 +157,7 @@ class Commander:
     def _mode_problem(self, mode: Mode) -> str | None:
         if mode is Mode.MISSION:
             return "check_modes_mission"
-        if mode in (Mode.POSITION, Mode.OTHER) and not self.sticks:
+        if mode in (Mode.POSITION, Mode.ALTITUDE, Mode.OTHER) and not self.sticks:
             return "check_modes_manual_control"
         if not self.position_valid and mode not in (Mode.LAND, Mode.OTHER):
             return NO_POSITION
