@@ -11,6 +11,7 @@ from typing import Any
 
 from uav_search.events.autopilot import Charge, Mode, Refusal, Report, Status
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
+from uav_search.events.paths import Path, PathProgress
 from uav_search.events.sensing import Finds
 from uav_search.events.vehicle import Battery, Command, Fix, FlightStatus, Phase, Pose, SlotClosed, Waypoint
 from uav_search.flight.announcer import Announcer
@@ -39,8 +40,8 @@ GATE_PERIOD_S = 0.5
 
 class Flight(Core):
     name = "flight"
-    consumes = (Waypoint, Health, Finds)
-    produces = (Pose, Fix, Battery, FlightStatus, SlotClosed, Notice)
+    consumes = (Waypoint, Path, Health, Finds)
+    produces = (Pose, Fix, Battery, FlightStatus, SlotClosed, PathProgress, Notice)
     tick_s = 0.05
 
     def __init__(self, mission: Mission, vehicle_name: str, start: StartPolicy = StartPolicy()) -> None:  # noqa: B008
@@ -77,9 +78,8 @@ class Flight(Core):
                 self._notify(now, Level.WARN, f"the autopilot refused the {event.request} request: {event.reason}")
             elif isinstance(event, Charge) and event is self._telemetry.charge and self.phase in FLYING:
                 self._sortie.energy.measure(event.remaining, now.mission_s)
-        elif isinstance(event, Waypoint):
-            if self.phase in FLYING and self._sortie.slots.next_slot and not self._sortie.ending:
-                self._out += self._sortie.slots.offer(event, now)
+        elif isinstance(event, Path) or (isinstance(event, Waypoint) and self.phase in FLYING):
+            self._out += self._sortie.offer(event, now)
         elif isinstance(event, Health):
             self._nodes.hear(event, now)
         elif isinstance(event, Finds):

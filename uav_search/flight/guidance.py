@@ -1,9 +1,11 @@
-"""Turns a goal into setpoints: routed inside the airspace, on the vehicle's layer, and never far from the vehicle."""
+"""Turns goals into setpoints: routed inside the airspace, on the vehicle's layer, and never far from the vehicle."""
 
 import math
+from collections.abc import Sequence
 
 from uav_search.events.autopilot import Setpoint, Vector
-from uav_search.flight.routing import shortest_way, with_turning_room
+from uav_search.flight.course import Course
+from uav_search.flight.heading import Heading
 from uav_search.flight.trajectory import Trajectory
 from uav_search.geo.rings import Point
 from uav_search.mission.mission import Mission
@@ -21,11 +23,14 @@ STILL_MPS = 0.3
 class Guidance:
     def __init__(self, mission: Mission, name: str) -> None:
         self._flight = flight = mission.flight
-        self._airspace = mission.site.airspace(name)
+        airspace = mission.site.airspace(name)
         self._surface_m = mission.site.surface.up_m
         self._layer_m = mission.site.layers_m[name]
-        corner_cut_m = CORNER_CUT_CELLS * mission.area.cell_size_m
-        self.trajectory = Trajectory(flight.speed_mps, flight.acceleration_mps2, corner_cut_m, self._airspace.is_clear)
+        self._cell_cut_m = CORNER_CUT_CELLS * mission.area.cell_size_m
+        self.trajectory = Trajectory(flight.speed_mps, flight.acceleration_mps2, self._cell_cut_m, airspace.is_clear)
+        self.course = Course(airspace, self.trajectory, flight.speed_mps**2 / (2 * flight.acceleration_mps2))
+        self.heading = Heading(mission.sensor.camera)
+        self.steers_nose = False  # once it has been given a path; a cell is looked at with any heading
         self.anchor((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
 
     def anchor(self, position_m: Vector, velocity_mps: Vector) -> None:
@@ -33,10 +38,10 @@ class Guidance:
         self.trajectory.reset(position_m[:2], velocity_mps[:2])
         self._up_m, self._up_mps = position_m[2], velocity_mps[2]
         self._layer_up_m = self._surface_m(*position_m[:2]) + self._layer_m
-        self._goal: Point | None = None
-        self._routed = self._braking = self.on_layer = False
+        self.course.set([])
+        self._appending = self._braking = self.on_layer = False
         self.has_climbed = False  # it has been on its layer, and goes back there even in a hold
-        self.no_route = False
+        self.course.no_route = False
         self.not_following_s = 0.0  # for how long the vehicle has been unable to reach its setpoint
 
     def follow_jump(self, position_m: Vector) -> None:
@@ -45,44 +50,59 @@ class Guidance:
         self.trajectory.shift(position_m[0] - east_m, position_m[1] - north_m)
         self._up_m = position_m[2]
         self._layer_up_m = self._surface_m(*position_m[:2]) + self._layer_m
-        self._routed, self._braking, self.on_layer = False, True, False
+        self.on_layer = False
+        self._brake()
 
     def go_to(self, goal: Point, stop_first: bool) -> None:
         """Fly there once on the layer: after a stop, or else on from the present goal."""
-        self._goal, self._routed = goal, False
-        self._braking |= stop_first
+        self.trajectory.corner_cut_m = self._cell_cut_m
+        self.course.set([goal])
+        self._appending = True
+        if stop_first:
+            self._brake()
+
+    def follow(self, goals: Sequence[Point], passed: int = 0, corner_cut_m: float | None = None) -> None:
+        """Fly through those not yet passed, once on the layer, turning for the first at once."""
+        self.trajectory.corner_cut_m = math.inf if corner_cut_m is None else corner_cut_m
+        self.course.set(goals, passed)
+        self._appending, self.steers_nose = False, True
 
     def is_within(self, distance_m: float) -> bool:
         """Whether the setpoint has no more than this to go."""
         path = self.trajectory
-        return self._routed and path.on_last_leg and math.dist(path.position, path.end) <= distance_m
+        return self.course.is_on_last_leg and math.dist(path.position, path.end) <= distance_m
 
     def step(self, step_s: float, position_m: Vector, velocity_mps: Vector, hold: bool) -> Setpoint:
-        path = self.trajectory
+        path, course = self.trajectory, self.course
         if hold:
-            self._routed, self._braking = False, True
+            self._brake()
         if self._braking and path.at_rest:
             path.reset(path.position)
             self._braking = False
-        if self._goal and self.on_layer and not (self._routed or self._braking or hold):
-            self._route(self._goal)
+        if course.goals and self.on_layer and not (course.routed or self._braking or hold):
+            if self._appending:
+                course.append()
+            elif not course.join():
+                self._brake()
 
         apart_m = math.hypot(path.position[0] - position_m[0], path.position[1] - position_m[1])
         above_m = self._up_m - position_m[2]
         pace = min(_slack(apart_m, LEASH_M), _slack(abs(above_m), VERTICAL_LEASH_M))
         path.advance(step_s, 0.0 if self._braking else pace)
+        course.follow()
         up_mps2 = self._follow_layer(step_s, above_m, hold) if step_s > 0.0 else 0.0
 
         stuck = apart_m >= LEASH_M or (abs(above_m) > NEAR_LAYER_M and abs(velocity_mps[2]) < STILL_MPS)
         self.not_following_s = self.not_following_s + step_s if stuck else 0.0
-        return Setpoint((*path.position, self._up_m), (*path.velocity, self._up_mps), (*path.acceleration, up_mps2))
+        yaw_rad = self.heading.step(step_s, path.velocity, path.acceleration) if self.steers_nose else None
+        return Setpoint(
+            (*path.position, self._up_m), (*path.velocity, self._up_mps), (*path.acceleration, up_mps2), yaw_rad
+        )
 
-    def _route(self, goal: Point) -> None:
-        way = shortest_way(self._airspace, self.trajectory.end, goal)
-        self.no_route = way is None
-        if way:
-            self.trajectory.extend(with_turning_room(self._airspace, way)[1:])
-            self._routed = True
+    def _brake(self) -> None:
+        """Stop on the present way, and find another from there."""
+        self._braking = True
+        self.course.interrupt()
 
     def _follow_layer(self, step_s: float, above_m: float, hold: bool) -> float:
         """Move the height on by one step, and return its acceleration."""

@@ -42,6 +42,10 @@ class Slots:
         self._refused = False
         self._open_s = self._least_s = 0.0
 
+    @property
+    def has_waypoint(self) -> bool:
+        return self._waypoint is not None
+
     def unanswered_s(self, now: Now) -> float:
         """For how long no waypoint that can be flown has come."""
         return waited_s(self._waiting_since, now) if self._waiting_since else 0.0

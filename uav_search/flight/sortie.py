@@ -5,10 +5,12 @@ from typing import Any
 
 from uav_search.events.autopilot import Setpoint
 from uav_search.events.core import Event, Now
-from uav_search.events.vehicle import Phase
+from uav_search.events.paths import Path, PathProgress
+from uav_search.events.vehicle import Phase, Waypoint
 from uav_search.flight.energy import Energy
 from uav_search.flight.guidance import Guidance
 from uav_search.flight.node_watch import NodeWatch
+from uav_search.flight.paths import Paths
 from uav_search.flight.routing import shortest_way
 from uav_search.flight.slots import Slots
 from uav_search.flight.telemetry import Telemetry
@@ -35,6 +37,7 @@ class Sortie:
         self._guidance = Guidance(mission, name)
         self.energy = Energy(mission.flight)
         self.slots = Slots(mission, name, self._guidance, self._in_reach)
+        self.paths = Paths(mission, name, self._guidance)
         self.home = mission.site.launch_points[name]
         self.search_s = 0.0
         self.ending = ""  # why the search is over
@@ -60,7 +63,7 @@ class Sortie:
         """Why we cannot bring the vehicle home ourselves, if we cannot."""
         if self._guidance.not_following_s > NOT_FOLLOWING_S:
             return "the vehicle does not follow its setpoints"
-        return "there is no route inside the airspace" if self._guidance.no_route else ""
+        return "there is no route inside the airspace" if self._guidance.course.no_route else ""
 
     @property
     def is_lifting_off(self) -> bool:
@@ -75,6 +78,8 @@ class Sortie:
         """While the vehicle is being taken: a setpoint that asks for nothing but what it is doing, a little slower."""
         position_m, velocity_mps = self._telemetry.estimate(now)
         self._guidance.anchor(position_m, velocity_mps)
+        if motion := self._telemetry.motion:
+            self._guidance.heading.anchor(motion.orientation)
         self._telemetry.step_s(now)
         return Setpoint(position_m, (velocity_mps[0] / 2, velocity_mps[1] / 2, velocity_mps[2] / 2))
 
@@ -87,12 +92,35 @@ class Sortie:
         self.phase, self.reason = (Phase.RETURNING, self.ending) if self.ending else (Phase.CLIMBING, "")
         if self.ending:
             self._guidance.go_to(self.home, stop_first=False)
+        else:
+            self.paths.resume()
+
+    def offer(self, request: Waypoint | Path, now: Now) -> list[Event]:
+        """Whichever was accepted last is flown. A path with no corners ends the search."""
+        if self.ending:
+            return []
+        if isinstance(request, Waypoint):
+            events = self.slots.offer(request, now) if self.slots.next_slot or self.paths.path else []
+            if self.slots.has_waypoint:
+                self.paths.forget()
+            return events
+        if not request.corners_m and not self._guidance.has_climbed:
+            return []
+        events = self.paths.offer(request, now)
+        if not self.paths.refused:
+            self.slots.forget()
+            if not request.corners_m:
+                self.end("the planner has nothing left to search", by_plan=True)
+        return events
 
     def end(self, reason: str, by_plan: bool) -> None:
         """Stop searching and fly home. The first reason stands."""
         if not self.ending:
             self.ending, self.by_plan = reason, by_plan
-            self._guidance.go_to(self.home, stop_first=True)
+            if self.paths.path:
+                self._guidance.follow([self.home])
+            else:
+                self._guidance.go_to(self.home, stop_first=True)
         self.paused = False
 
     def stand_still(self, now: Now) -> Setpoint:
@@ -120,13 +148,16 @@ class Sortie:
         elif hold:
             self.phase, self.reason = Phase.HOLDING, hold
             self.slots.restart_wait()
+            self.paths.restart_wait()
         elif self.ending:
             self.phase, self.reason = Phase.LANDING if self._is_over_home(step_s, now) else Phase.RETURNING, self.ending
         elif searching:
             self.phase, self.reason = Phase.SEARCHING, ""
-            events = self.slots.step(step_s, now, self.search_left_s)
+            events = [] if self.paths.path else self.slots.step(step_s, now, self.search_left_s)
         else:
             self.phase, self.reason = Phase.CLIMBING, ""
+        if not (self.ending or self.slots.has_waypoint) and self.paths.step(now, self.phase is Phase.SEARCHING):
+            events.append(self._progress(now))
         return setpoint, events
 
     def is_in_column(self, now: Now) -> bool:
@@ -134,13 +165,18 @@ class Sortie:
 
     def battery_left_s(self, now: Now, via: Point | None = None) -> float:
         """For how much longer the vehicle can stay out, after a visit to `via`."""
-        telemetry, site = self._telemetry, self._mission.site
-        if telemetry.charge is None:
+        if self._telemetry.charge is None:
             return 0.0
-        here = telemetry.estimate(now)[0][:2]
+        here = self._telemetry.estimate(now)[0][:2]
         travel_s = (
             self._travel_s(here, via) + self._travel_s(via, self.home) if via else self._travel_s(here, self.home)
         )
+        return self._spare_s(travel_s, now)
+
+    def _spare_s(self, travel_s: float, now: Now) -> float:
+        telemetry, site = self._telemetry, self._mission.site
+        if telemetry.charge is None:
+            return 0.0
         height_m = site.surface.up_m(*self.home) + self._layer_m - site.ground.up_m(*self.home)
         unread_s = waited_s(telemetry.charge_heard, now)
         return self.energy.spare_s(telemetry.charge.remaining, travel_s, height_m) - unread_s
@@ -158,6 +194,21 @@ class Sortie:
         self.home = state["home"][0], state["home"][1]
         self.search_s, self.slots.next_slot = state["search_s"], state["next_slot"]
         self.ending, self.by_plan = state["ending"], state["by_plan"]
+
+    def _progress(self, now: Now) -> PathProgress:
+        paths, wind = self.paths, self._telemetry.wind
+        position_m, velocity_mps = self._telemetry.estimate(now)
+        return PathProgress(
+            now.mission_s,
+            paths.path.number if paths.path else None,
+            paths.next_corner,
+            position_m[:2],
+            velocity_mps[:2],
+            airborne_left_s=max(self._spare_s(self._travel_s(self.home, self.home), now), 0.0),
+            search_left_s=max(self._mission.duration_s - self.search_s, 0.0),
+            wind_mps=(wind.east_mps, wind.north_mps) if wind else None,
+            refused=paths.refused,
+        )
 
     def _guide(self, step_s: float, now: Now, hold: bool) -> Setpoint:
         position_m, velocity_mps = self._telemetry.estimate(now)
@@ -181,6 +232,8 @@ class Sortie:
             self.end(self._nodes_down, by_plan=False)
         elif self.slots.unanswered_s(now) > PATIENCE_S:
             self.end("the planner gives no waypoint that can be flown", by_plan=False)
+        elif self.paths.unanswered_s(now) > PATIENCE_S:
+            self.end("the planner gives no path that can be flown", by_plan=False)
 
     def _is_over_home(self, step_s: float, now: Now) -> bool:
         guidance = self._guidance

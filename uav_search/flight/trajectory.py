@@ -23,6 +23,7 @@ class Piece(NamedTuple):
     north_mps: float
     east_mps2: float
     north_mps2: float
+    target: int  # the index of the point that it heads for, among those last given
 
 
 class Leg(NamedTuple):
@@ -50,7 +51,7 @@ class Trajectory:
     ) -> None:
         self._limit_mps2 = acceleration_mps2
         self._cruise_m = speed_mps**2 / (2 * acceleration_mps2)
-        self._corner_cut_m = corner_cut_m
+        self.corner_cut_m = corner_cut_m  # how far from a point its turn may pass
         self._is_clear = is_clear
         self.reset((0.0, 0.0))
 
@@ -62,7 +63,8 @@ class Trajectory:
         self._pieces: list[Piece] = []
         self._elapsed_s = 0.0  # in the first piece
         self._pace = 1.0
-        braking_m = math.hypot(*velocity) ** 2 / (2 * self._limit_mps2)
+        self._target = 0
+        braking_m = self._braking_m(velocity)
         if braking_m > NEGLIGIBLE_M:
             leg = leg_between((0.0, 0.0), velocity)
             self.end = leg.along(position, braking_m)
@@ -78,6 +80,32 @@ class Trajectory:
         """Or turning onto it."""
         return len(self._pieces) <= self._approach_pieces
 
+    @property
+    def braking_point(self) -> Point:
+        """Where braking in a straight line would end."""
+        braking_m = self._braking_m(self.velocity)
+        if braking_m <= NEGLIGIBLE_M:
+            return self.position
+        return leg_between((0.0, 0.0), self.velocity).along(self.position, braking_m)
+
+    @property
+    def points_passed(self) -> int:
+        """How many of the points last given it has reached, or begun to turn at."""
+        return self._pieces[0].target if self._pieces else self._target + 1
+
+    def preview(self, step_s: float, count: int) -> list[tuple[Point, Point]]:
+        """The position and the velocity now and after each step, at full pace. It stops short at the end."""
+        states = []
+        time_s = self._elapsed_s
+        for piece in self._pieces:
+            while time_s < piece.duration_s:
+                states.append(_state(piece, time_s))
+                if len(states) > count:
+                    return states
+                time_s += step_s
+            time_s -= piece.duration_s
+        return [*states, (self.end, (0.0, 0.0))]
+
     def shift(self, east_m: float, north_m: float) -> None:
         """Move the whole path, to follow a jump of the position estimate."""
         self._pieces = [p._replace(east_m=p.east_m + east_m, north_m=p.north_m + north_m) for p in self._pieces]
@@ -86,15 +114,72 @@ class Trajectory:
 
     def extend(self, points: Sequence[Point]) -> None:
         """Go on from `end` through these points, rounding `end` as far as there is still room to."""
-        start, start_m = self._reopen_last_leg()
-        path = [start]
-        for point in (self.end, *points):
-            if math.dist(path[-1], point) > NEGLIGIBLE_M:
-                path.append(point)
-        legs = [leg_between(a, b) for a, b in pairwise(path)]
-        turns = [0.0, *(math.hypot(w.east - u.east, w.north - u.north) for u, w in pairwise(legs)), 0.0]
+        start, start_m = self._reopen(max(len(self._pieces) - self._last_leg_pieces, 0))
+        self._pieces = [piece._replace(target=0) for piece in self._pieces]
+        self._plan(start, start_m, [self.end, *points], first_target=-1)
+
+    def redirect(self, points: Sequence[Point], same_leg: bool) -> bool:
+        """Fly through these points instead, with no stop. False, with nothing changed, if there is no room to turn.
+
+        `same_leg` says that the first point is the one already being flown to. A turn onto that leg is then finished.
+        """
+        if same_leg and self._pieces and self._keep_leg(points):
+            return True
+        position, velocity = self.position, self.velocity
+        braking_m = self._braking_m(velocity)
+        pivot = position if braking_m <= NEGLIGIBLE_M else self._pivot(braking_m, points)
+        if pivot is None:
+            return False
+        self._pieces, self._elapsed_s, self._pace = [], 0.0, 1.0
+        self._plan(position, braking_m, [pivot, *points], first_target=-1)
+        return True
+
+    def _keep_leg(self, points: Sequence[Point]) -> bool:
+        first = self._pieces[0]
+        turning = abs(first.east_mps * first.north_mps2 - first.north_mps * first.east_mps2) > NEGLIGIBLE_M
+        start, velocity = _state(first, first.duration_s if turning else self._elapsed_s)
+        start_m = self._braking_m(velocity)
+        if start_m > NEGLIGIBLE_M and not (
+            _heads_for(start, velocity, points[0]) and self._can_fly(start, start_m, points)
+        ):
+            return False
+        self._pieces = [first._replace(target=0)] if turning else []
+        self._elapsed_s *= turning
+        self._plan(start, start_m, points, first_target=0)
+        return True
+
+    def _pivot(self, braking_m: float, points: Sequence[Point]) -> Point | None:
+        """The point straight ahead at which to turn for the first of these: as near as the speed allows."""
+        ahead = leg_between((0.0, 0.0), self.velocity)
+        turn = 0.0
+        for _ in range(4):
+            pivot = ahead.along(self.position, turn * braking_m)
+            if math.dist(pivot, points[0]) > NEGLIGIBLE_M:
+                turn = _turn(ahead, leg_between(pivot, points[0]))
+        # From the second, any turn can be slowed for. The third stops, and needs no room to the side.
+        for share in (1.02 * turn + 0.01, max(turn, 1.0), 1.0):
+            pivot = ahead.along(self.position, share * braking_m)
+            clear = self._is_clear(self.position, pivot) and self._is_clear(pivot, points[0])
+            if clear and self._can_fly(self.position, braking_m, [pivot, *points]):
+                return pivot
+        return None
+
+    def _can_fly(self, start: Point, start_m: float, points: Sequence[Point]) -> bool:
+        """Whether the first leg is long enough to slow down for what follows."""
+        path = _distinct(start, points)[0]
+        legs, turns = _legs_and_turns(path)
+        if not legs:
+            return start_m <= NEGLIGIBLE_M
+        exit_m = self._corner_speeds(path, legs, turns, start_m)[1]
+        return legs[0].length_m - turns[1] * exit_m >= start_m - exit_m - 10 * NEGLIGIBLE_M
+
+    def _plan(self, start: Point, start_m: float, points: Sequence[Point], first_target: int) -> None:
+        path, indices = _distinct(start, points)
+        legs, turns = _legs_and_turns(path)
         speeds_m = self._corner_speeds(path, legs, turns, start_m) if legs else []
+        self._last_leg_pieces = self._approach_pieces = 0
         for index, leg in enumerate(legs):
+            self._target = max(indices[index] + first_target, 0)
             entry_m, exit_m = speeds_m[index : index + 2]
             after_m, before_m = turns[index] * entry_m, turns[index + 1] * exit_m
             before_turn = len(self._pieces)
@@ -104,7 +189,7 @@ class Trajectory:
             self._add_straight(leg.along(path[index], after_m), leg, leg.length_m - after_m - before_m, entry_m, exit_m)
             self._last_leg_pieces = len(self._pieces) - before_straight
             self._approach_pieces = len(self._pieces) - before_turn
-        self.end = path[-1]
+        self.end, self._target = path[-1], len(points) - 1 + first_target
 
     def advance(self, step_s: float, wanted_pace: float) -> None:
         """Move on in time. A pace of 1 is as planned, and 0 is a stop on the path."""
@@ -143,34 +228,31 @@ class Trajectory:
             return max(wanted, pace - step_s * (root + along) / speed_squared)
         return min(wanted, pace + step_s * (root - along) / speed_squared)
 
-    def _reopen_last_leg(self) -> tuple[Point, float]:
-        """Drop what is left of the last straight, and give the position and speed from which to plan it again."""
+    def _reopen(self, kept: int) -> tuple[Point, float]:
+        """Drop all but the first pieces, and give the position and speed from which to plan again."""
         pieces = self._pieces
-        kept = max(len(pieces) - self._last_leg_pieces, 0)
-        self._last_leg_pieces = self._approach_pieces = 0
         if kept == len(pieces):
             return self.end, 0.0
         position, velocity = _state(pieces[kept], 0.0 if kept else self._elapsed_s)
         del pieces[kept:]
         if not kept:
             self._elapsed_s = 0.0
-        return position, math.hypot(*velocity) ** 2 / (2 * self._limit_mps2)
+        return position, self._braking_m(velocity)
 
     def _corner_speeds(self, path: list[Point], legs: list[Leg], turns: list[float], start_m: float) -> list[float]:
         """The speed at each point of the path, as a braking distance."""
         speeds_m = [start_m, *[self._cruise_m] * (len(legs) - 1), 0.0]
+        needs_m = [min(turn * self._cruise_m, 4 * self.corner_cut_m / turn) if turn else 0.0 for turn in turns]
+        # Two turns share a short leg in proportion to their needs. Half of the last is kept for an extension.
+        shares = [min(leg.length_m / (sum(needs_m[i : i + 2]) or 1.0), 1.0) for i, leg in enumerate(legs)]
         room_m = [0.0] * len(path)  # set aside on both legs for each corner
         for index in range(1, len(legs)):
-            before, after, turn = legs[index - 1], legs[index], turns[index]
-            if turn > NEGLIGIBLE_M:
-                most_m = min(
-                    turn * self._cruise_m,
-                    4 * self._corner_cut_m / turn,
-                    before.length_m / (2 if index > 1 else 1),
-                    after.length_m / 2,
-                )
-                room_m[index] = self._clear_room_m(path[index], before, after, most_m)
-                speeds_m[index] = room_m[index] / turn
+            if turns[index] > NEGLIGIBLE_M:
+                most_m = needs_m[index] * min(shares[index - 1 : index + 1])
+                if index == len(legs) - 1:
+                    most_m = min(most_m, legs[index].length_m / 2)
+                room_m[index] = self._clear_room_m(path[index], legs[index - 1], legs[index], most_m)
+                speeds_m[index] = room_m[index] / turns[index]
         straights_m = [leg.length_m - room_m[index] - room_m[index + 1] for index, leg in enumerate(legs)]
         for index in range(len(legs) - 1, 0, -1):
             speeds_m[index] = min(speeds_m[index], speeds_m[index + 1] + straights_m[index])
@@ -200,7 +282,7 @@ class Trajectory:
         gain = speed_mps / duration_s
         velocity = before.along((0.0, 0.0), speed_mps)
         acceleration = (after.east - before.east) * gain, (after.north - before.north) * gain
-        self._pieces.append(Piece(duration_s, *before.along(corner, -room_m), *velocity, *acceleration))
+        self._pieces.append(Piece(duration_s, *before.along(corner, -room_m), *velocity, *acceleration, self._target))
 
     def _add_straight(self, start: Point, leg: Leg, length_m: float, entry_m: float, exit_m: float) -> None:
         peak_m = max(min(self._cruise_m, (length_m + entry_m + exit_m) / 2), entry_m, exit_m)
@@ -209,7 +291,7 @@ class Trajectory:
         if cruise_m > NEGLIGIBLE_M:
             speed_mps = self._speed_mps(peak_m)
             position, velocity = leg.along(start, peak_m - entry_m), leg.along((0.0, 0.0), speed_mps)
-            self._pieces.append(Piece(cruise_m / speed_mps, *position, *velocity, 0.0, 0.0))
+            self._pieces.append(Piece(cruise_m / speed_mps, *position, *velocity, 0.0, 0.0, self._target))
         self._add_ramp(leg.along(start, length_m - (peak_m - exit_m)), leg, peak_m, exit_m)
 
     def _add_ramp(self, start: Point, leg: Leg, from_m: float, to_m: float) -> None:
@@ -217,15 +299,43 @@ class Trajectory:
             from_mps, to_mps = self._speed_mps(from_m), self._speed_mps(to_m)
             rate_mps2 = math.copysign(self._limit_mps2, to_mps - from_mps)
             velocity, acceleration = leg.along((0.0, 0.0), from_mps), leg.along((0.0, 0.0), rate_mps2)
-            self._pieces.append(Piece((to_mps - from_mps) / rate_mps2, *start, *velocity, *acceleration))
+            self._pieces.append(Piece((to_mps - from_mps) / rate_mps2, *start, *velocity, *acceleration, self._target))
 
     def _speed_mps(self, braking_m: float) -> float:
         return math.sqrt(2 * self._limit_mps2 * braking_m)
 
+    def _braking_m(self, velocity: Point) -> float:
+        return math.hypot(*velocity) ** 2 / (2 * self._limit_mps2)
+
+
+def _heads_for(start: Point, velocity: Point, point: Point) -> bool:
+    ahead = leg_between((0.0, 0.0), velocity)
+    return math.dist(start, point) > NEGLIGIBLE_M and _turn(ahead, leg_between(start, point)) < 1e-4
+
+
+def _distinct(start: Point, points: Sequence[Point]) -> tuple[list[Point], list[int]]:
+    """The path without repeats, and for each leg the index of the point that it leads to."""
+    path, indices = [start], []
+    for index, point in enumerate(points):
+        if math.dist(path[-1], point) > NEGLIGIBLE_M:
+            path.append(point)
+            indices.append(index)
+    return path, indices
+
+
+def _legs_and_turns(path: Sequence[Point]) -> tuple[list[Leg], list[float]]:
+    legs = [leg_between(a, b) for a, b in pairwise(path)]
+    return legs, [0.0, *(_turn(before, after) for before, after in pairwise(legs)), 0.0]
+
+
+def _turn(before: Leg, after: Leg) -> float:
+    """Twice the sine of half the angle."""
+    return math.hypot(after.east - before.east, after.north - before.north)
+
 
 def _state(piece: Piece, time_s: float) -> tuple[Point, Point]:
     """Position and velocity."""
-    _, east_m, north_m, east_mps, north_mps, east_mps2, north_mps2 = piece
+    _, east_m, north_m, east_mps, north_mps, east_mps2, north_mps2, _ = piece
     return (
         (
             east_m + (east_mps + east_mps2 * time_s / 2) * time_s,

@@ -14,10 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from uav_search.geo.rings import Point
 from uav_search.geo.terrain import Relief
+from uav_search.mission.sensor import CameraSettings
 from uav_search.mission.site import RATE_SHARE, Site
 
 Floats = NDArray[np.float64]
 
+HOME_MARGIN = 1.25  # flight keeps this many times the battery that the way home and the landing need
 SLOWEST_SHARE = 0.25  # of cruise speed, however strong the headwind
 DRAG_POWER = 0.6  # assumed at top airspeed, as a share of the power to hover; it goes with the cube
 MOST_SLOPE_SAMPLES = 48  # on one leg
@@ -124,6 +126,14 @@ class Travel:
         """As a multiple of the power to cruise in still air, below which it is not taken to fall."""
         cruise = self._flight.speed_mps / self._top_mps
         return (1 + DRAG_POWER * np.clip(air_mps / self._top_mps, cruise, 1.0) ** 3) / (1 + DRAG_POWER * cruise**3)
+
+
+def nose_offset_rad(camera: CameraSettings | None) -> float:
+    """The nose's angle from a path's track, anticlockwise, that lays the image's wide side across the track."""
+    if camera is None or camera.gimbal:
+        return 0.0
+    narrow_deg = camera.yaw_deg - camera.roll_deg + 90 * (camera.height_px > camera.width_px)
+    return math.remainder(-math.radians(narrow_deg), math.pi)
 
 
 def _legs(corners: Floats) -> tuple[Floats, Floats]:
