@@ -1,5 +1,7 @@
 """What the negotiator exchanges with its peers and with the other cores."""
 
+from enum import IntEnum
+
 from uav_search.events.core import Event
 from uav_search.events.search import Observation
 from uav_search.events.sensing import Sighting
@@ -49,3 +51,32 @@ class PeerIntent(Event, frozen=True):
     time_s: float
     vehicle: str
     cells: tuple[int, ...]
+
+
+class Control(IntEnum):
+    """How a vehicle in the air is being flown. The lower number has the right of way."""
+
+    ADRIFT = 0  # it has no position, so the one given is its last
+    RELEASED = 1  # by a pilot or the autopilot, which give way to nobody
+    CLIMBING = 2
+    HOLDING = 3
+    RETURNING = 4
+    SEARCHING = 5
+
+
+class Beacon(Event, frozen=True):
+    """Where this vehicle is, for its peers to keep clear. Flight sends it twice a second while it is in the air."""
+
+    time_s: float  # of the position
+    control: Control
+    position_m: tuple[float, float, float]
+    velocity_mps: tuple[float, float, float]
+    stop_m: tuple[float, float]  # where it will come to rest, unless it is given more to fly
+
+
+class PeerBeacon(Event, frozen=True):
+    """A peer's latest beacon, with its `time_s` moved to this vehicle's clock. None: the peer is on the ground."""
+
+    time_s: float
+    vehicle: str
+    beacon: Beacon | None

@@ -36,6 +36,14 @@ class Pose(Event, frozen=True):
     orientation: tuple[float, float, float, float]  # x, y, z, w: forward-left-up body to map
 
 
+class CameraPose(Event, frozen=True):
+    """Where a gimbal says that the camera points, stamped when it did. With none, nobody knows: never bridge a gap."""
+
+    time_s: float
+    position_m: tuple[float, float, float]  # of the lens
+    orientation: tuple[float, float, float, float]  # x, y, z, w: the optical frame (z forward, x right, y down) to map
+
+
 class Fix(Event, frozen=True):
     """The position again, once a second, for tools that want WGS84."""
 
