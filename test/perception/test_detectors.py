@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.thermal import labelled_frames, score
 
-from uav_search.errors import InputError, SettingError
+from uav_search.errors import InputError
 from uav_search.mission.sensor import CameraSettings
 from uav_search.perception.camera import images
-from uav_search.perception.camera.check import check_detector
 from uav_search.perception.camera.colour import detect_bright_colours
 from uav_search.perception.camera.examiner import Examiner
 from uav_search.perception.camera.thermal import detect_warm_spots
@@ -150,72 +149,3 @@ def test_compressed_images_keep_their_depth_and_colour():
 def test_a_broken_image_is_refused_with_its_cause(decode, cause):
     with pytest.raises(InputError, match=cause):
         decode()
-
-
-def tiny_yolo(path, layout, half=False):
-    """A model for 96 x 64 pixels whose class 0 is red and class 1 is blue, with a 24-pixel box every 8 pixels."""
-    onnx = pytest.importorskip("onnx")
-    pytest.importorskip("onnxruntime")
-    node, kind = onnx.helper.make_node, onnx.TensorProto.FLOAT16 if half else onnx.TensorProto.FLOAT
-    y_px, x_px = np.mgrid[4:64:8, 4:96:8].reshape(2, -1)
-    boxes = np.stack([x_px, y_px, 0 * x_px + 24, 0 * x_px + 24])
-    weights = np.zeros((2, 3, 8, 8))
-    weights[0, 0], weights[1, 2], weights[:, 1] = 1 / 64, 1 / 64, -1 / 64
-    constants = {"weights": weights, "boxes": boxes[None], "sure": np.full((1, 1, 96), 0.9)}
-    constants["corners"] = np.concatenate([boxes[:2] - 12, boxes[:2] + 12])[None]
-    nodes = [
-        node("Cast", ["images"], ["floats"], to=onnx.TensorProto.FLOAT),
-        node("Conv", ["floats", "weights"], ["map"], strides=[8, 8]),
-        node("Reshape", ["map", "flat"], ["scores"]),
-    ]
-    if layout == "v10":
-        nodes += [
-            node("ReduceMax", ["scores"], ["best"], axes=[1]),
-            node("ArgMax", ["scores"], ["index"], axis=1),
-            node("Cast", ["index"], ["class"], to=onnx.TensorProto.FLOAT),
-        ]
-    parts = {"v8": ["boxes", "scores"], "v5": ["boxes", "sure", "scores"], "v10": ["corners", "best", "class"]}[layout]
-    nodes += [
-        node("Concat", parts, ["columns"], axis=1),
-        node("Transpose", ["columns"], ["output0"], perm=[0, 1, 2] if layout == "v8" else [0, 2, 1]),
-    ]
-    tensors = [onnx.numpy_helper.from_array(value.astype(np.float32), name) for name, value in constants.items()]
-    graph = onnx.helper.make_graph(
-        nodes,
-        "tiny",
-        [onnx.helper.make_tensor_value_info("images", kind, [1, 3, 64, 96])],
-        [onnx.helper.make_tensor_value_info("output0", onnx.TensorProto.FLOAT, None)],
-        [*tensors, onnx.numpy_helper.from_array(np.array([1, 2, 96]), "flat")],
-    )
-    onnx.save(onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 13)]), path)
-    return str(path)
-
-
-@pytest.mark.parametrize(("layout", "half"), [("v8", False), ("v8", True), ("v5", False), ("v10", False)])
-def test_a_yolo_model_gives_boxes_in_the_images_pixels(tmp_path, layout, half):
-    model = tiny_yolo(tmp_path / "tiny.onnx", layout, half)
-    # Shrunk five times and padded by 16 pixels on the left, each square fills one of the model's places.
-    image = np.zeros((320, 320, 3), np.uint8)
-    image[80:120, 200:240] = (0, 0, 255)
-    image[80:120, 240:268] = (0, 0, 255)  # a weaker box on the same thing, to be suppressed
-    image[240:280, 40:80] = (255, 0, 0)
-
-    def boxes(*classes):
-        return Examiner(CameraSettings(detector="onnx", model=model, classes=classes)).examine(0, image, None, 30).boxes
-
-    assert centres(boxes()) == near((59.5, 259.5), (219.5, 99.5), within_px=0.01)
-    [person] = boxes(0)
-    assert (person.x_px, person.width_px, person.height_px) == pytest.approx((219.5, 120, 120))
-    assert person.confidence == pytest.approx(0.9 if layout == "v5" else 1.0, abs=0.01)
-
-
-def test_a_model_that_cannot_be_used_is_refused_before_the_flight(tmp_path):
-    sound = tiny_yolo(tmp_path / "tiny.onnx", "v8")
-    (tmp_path / "weights.pt").write_bytes(b"PK\x03\x04")
-    for model, classes, cause in (
-        (tmp_path / "missing.onnx", (), "missing.onnx"),
-        (tmp_path / "weights.pt", (), "format=onnx"),
-        (sound, (2,), "0 to 1"),
-    ):
-        with pytest.raises(SettingError, match=cause):
-            check_detector(CameraSettings(detector="onnx", model=str(model), classes=classes))

@@ -19,16 +19,16 @@ MAX_THUMBNAILS = 20  # a frame
 Detector = Callable[[Image, float], list[Box]]  # takes an image, and a target's expected size in pixels
 
 
-def _load_yolo(camera: CameraSettings) -> Detector:
-    from uav_search.perception.camera.yolo import YoloDetector
+def _load_model(camera: CameraSettings) -> Detector:
+    from uav_search.perception.camera.model import ModelDetector
 
-    return YoloDetector(camera)
+    return ModelDetector(camera)
 
 
 DETECTORS: dict[str, Callable[[CameraSettings], Detector]] = {
     "colour": lambda _: detect_bright_colours,
     "thermal": lambda _: detect_warm_spots,
-    "onnx": _load_yolo,
+    "onnx": _load_model,
 }
 
 
