@@ -117,7 +117,7 @@ RIDGE = {
 def test_shutdown_asks_for_return_only_where_its_straight_leg_is_clear(vehicles, area, parameters, cell, mode):
     bench = Bench(make_mission(vehicles, area=area, duration_s=100))
     bench.aircraft.parameters.update(parameters)
-    bench.aircraft.link.prompt_modes = False
+    bench.link.prompt_modes = False
     assert shut_down(hovering_at(bench, cell)) == [mode]
     assert (bench.aircraft.mode, bench.aircraft.commander.failsafe) == (mode, False)
 

@@ -25,7 +25,7 @@ def hardest_mps2(bench, since_s):
 @pytest.mark.parametrize("fault", ["pilot-takeover", "ground-station-hold"])
 def test_it_lets_go_at_once_and_for_good(fault, phase, prompt):
     bench = Bench()
-    bench.aircraft.link.prompt_modes = prompt
+    bench.link.prompt_modes = prompt
     taken_s = bench.until(phase).run(2.5).inject(fault, duration_s=10.0)
     bench.until(Phase.RELEASED, 0.1 if prompt else 1.0).until(Phase.LANDED)
     assert not bench.events(CONTROL, taken_s + (0.0 if prompt else 1.0))
@@ -183,6 +183,7 @@ def test_it_turns_home_in_time_to_land_with_the_reserve(wind_mps, reported, true
 
     bench = Bench(mission(500))
     bench.aircraft = Bench(mission(true_endurance_s)).aircraft
+    bench.link = DirectLink(bench.aircraft)
     bench.tamper = lambda report: None if isinstance(report, Wind) and not reported else report
     bench.until(Phase.LANDED)
     assert "battery" in bench.status.reason

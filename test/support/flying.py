@@ -12,6 +12,7 @@ from uav_search.flight.node_watch import NODES
 from uav_search.formats.settings_reader import read_settings
 from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import Fault, FaultKind
+from uav_search.sim.autopilot.direct_link import DirectLink
 from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
 TOKEN = "test"
@@ -41,6 +42,7 @@ class Bench:
         self.mission = mission or make_mission()
         self.name = name
         self.aircraft = SimulatedVehicle(self.mission, name, token)
+        self.link = DirectLink(self.aircraft)
         self.flight = Flight(self.mission, name, start=start)
         self.planner = lawnmower(self.mission.site.grid)  # a closed slot to a cell, or None for no answer
         self.alive = set(NODES)
@@ -91,7 +93,7 @@ class Bench:
         self.track.append((time_s, self.aircraft.position_m, self.aircraft.airframe.velocity_mps))
         if hung:
             return
-        for report in map(self.tamper, self.aircraft.link.poll(time_s)):
+        for report in map(self.tamper, self.link.poll(time_s)):
             if report is not None and self.connected:
                 self.give(report)
         if self._steps % round(1 / self.step_s) == 0:
@@ -107,7 +109,7 @@ class Bench:
             self.log.append((self.now.mission_s, event))
             if isinstance(event, Request):
                 if self.connected:
-                    self.aircraft.link.send(event)
+                    self.link.send(event)
             elif isinstance(event, SlotClosed) and (cell := self.planner(event)) is not None:
                 self.give(Waypoint(self.now.mission_s, *self.mission.site.grid.centre(cell)))
 
@@ -147,7 +149,7 @@ class Bench:
     def respawn(self, down_s, with_state=True):
         """Kill the flight node and start another, which is even told that it may start."""
         state = self.flight.state(self.now)
-        self.aircraft.link.close()
+        self.link.close()
         self.run(down_s, hung=True)
         self.flight = Flight(self.mission, self.name, start=OWN_RUN)
         if with_state:

@@ -208,6 +208,8 @@ class Flight(Core):
             self._enter(Phase.FAILED, now, f"not started in {START_PATIENCE_S:.0f} s: {self.reason}")
 
     def _start(self, now: Now) -> None:
+        for warning in self._gate.warnings(now):
+            self._notify(now, Level.WARN, f"preflight: {warning}")
         self._sortie.set_home(now)
         self._custody.take(now, arm=True)
         self._enter(Phase.STARTING, now)
@@ -287,8 +289,6 @@ class Flight(Core):
     def _obey_start(self, now: Now) -> tuple[bool, str]:
         if obstacle := self._gate.obstacle(now):
             return False, obstacle
-        for warning in self._gate.warnings(now):
-            self._notify(now, Level.WARN, f"preflight: {warning}")
         self._policy, self._unattended = StartPolicy(), False
         self._start(now)
         return True, "starting"

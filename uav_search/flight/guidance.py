@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from uav_search.events.autopilot import Setpoint, Vector
 from uav_search.flight.course import Course
 from uav_search.flight.heading import Heading
+from uav_search.flight.speed_limit import SpeedLimit
 from uav_search.flight.trajectory import Trajectory
 from uav_search.geo.rings import Point
 from uav_search.mission.mission import Mission
@@ -23,11 +24,14 @@ STILL_MPS = 0.3
 class Guidance:
     def __init__(self, mission: Mission, name: str) -> None:
         self._flight = flight = mission.flight
-        airspace = mission.site.airspace(name)
+        airspace, room = mission.site.airspace(name), mission.site.failsafes[name].room
         self._surface_m = mission.site.surface.up_m
         self._layer_m = mission.site.layers_m[name]
         self._cell_cut_m = CORNER_CUT_CELLS * mission.area.cell_size_m
-        self.trajectory = Trajectory(flight.speed_mps, flight.acceleration_mps2, self._cell_cut_m, airspace.is_clear)
+        self.trajectory = Trajectory(
+            flight.speed_mps, flight.acceleration_mps2, self._cell_cut_m, airspace.is_clear, room.speed_mps
+        )
+        self._speed_limit = SpeedLimit(mission.site, name)
         self.course = Course(airspace, self.trajectory, flight.speed_mps**2 / (2 * flight.acceleration_mps2))
         self.heading = Heading(mission.sensor.camera)
         self.steers_nose = False  # once it has been given a path; a cell is looked at with any heading
@@ -87,7 +91,7 @@ class Guidance:
 
         apart_m = math.hypot(path.position[0] - position_m[0], path.position[1] - position_m[1])
         above_m = self._up_m - position_m[2]
-        pace = min(_slack(apart_m, LEASH_M), _slack(abs(above_m), VERTICAL_LEASH_M))
+        pace = min(_slack(apart_m, LEASH_M), _slack(abs(above_m), VERTICAL_LEASH_M), self._speed_limit.pace(path))
         path.advance(step_s, 0.0 if self._braking else pace)
         course.follow()
         up_mps2 = self._follow_layer(step_s, above_m, hold) if step_s > 0.0 else 0.0

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from uav_search.geo.rings import Point
 
 NEGLIGIBLE_M = 1e-6
+TURN_SAMPLES = 5
 
 
 class Piece(NamedTuple):
@@ -47,8 +48,15 @@ class Trajectory:
     """
 
     def __init__(
-        self, speed_mps: float, acceleration_mps2: float, corner_cut_m: float, is_clear: Callable[[Point, Point], bool]
+        self,
+        speed_mps: float,
+        acceleration_mps2: float,
+        corner_cut_m: float,
+        is_clear: Callable[[Point, Point], bool],
+        allowed_mps: Callable[[Point, Point, float], float] = lambda point, heading, wanted_mps: wanted_mps,
     ) -> None:
+        """Turns keep to `allowed_mps`, because there is no acceleration to spare for slowing down in one."""
+        self._allowed_mps = allowed_mps
         self._limit_mps2 = acceleration_mps2
         self._cruise_m = speed_mps**2 / (2 * acceleration_mps2)
         self.corner_cut_m = corner_cut_m  # how far from a point its turn may pass
@@ -184,7 +192,7 @@ class Trajectory:
             after_m, before_m = turns[index] * entry_m, turns[index + 1] * exit_m
             before_turn = len(self._pieces)
             if after_m > NEGLIGIBLE_M:
-                self._add_corner(path[index], legs[index - 1], leg, after_m, entry_m)
+                self._pieces.append(self._corner(path[index], legs[index - 1], leg, after_m, entry_m))
             before_straight = len(self._pieces)
             self._add_straight(leg.along(path[index], after_m), leg, leg.length_m - after_m - before_m, entry_m, exit_m)
             self._last_leg_pieces = len(self._pieces) - before_straight
@@ -251,6 +259,7 @@ class Trajectory:
                 most_m = needs_m[index] * min(shares[index - 1 : index + 1])
                 if index == len(legs) - 1:
                     most_m = min(most_m, legs[index].length_m / 2)
+                most_m = self._slow_room_m(path[index], legs[index - 1], legs[index], most_m)
                 room_m[index] = self._clear_room_m(path[index], legs[index - 1], legs[index], most_m)
                 speeds_m[index] = room_m[index] / turns[index]
         straights_m = [leg.length_m - room_m[index] - room_m[index + 1] for index, leg in enumerate(legs)]
@@ -266,6 +275,20 @@ class Trajectory:
             speeds_m[index] = min(speeds_m[index], speeds_m[index - 1] + straights_m[index - 1])
         return [max(speed_m, 0.0) for speed_m in speeds_m]
 
+    def _slow_room_m(self, corner: Point, before: Leg, after: Leg, room_m: float) -> float:
+        """Shrink a turn, which slows it, until its speed is allowed all the way round."""
+        while room_m > NEGLIGIBLE_M:
+            turn, share = self._corner(corner, before, after, room_m, room_m / _turn(before, after)), 1.0
+            for step in range(TURN_SAMPLES):
+                position, (east_mps, north_mps) = _state(turn, turn.duration_s * step / TURN_SAMPLES)
+                if (speed_mps := math.hypot(east_mps, north_mps)) > NEGLIGIBLE_M:
+                    heading = east_mps / speed_mps, north_mps / speed_mps
+                    share = min(share, self._allowed_mps(position, heading, speed_mps) / speed_mps)
+            if share > 0.99:
+                break
+            room_m *= min(share**2, 0.85)
+        return room_m
+
     def _clear_room_m(self, corner: Point, before: Leg, after: Leg, most_m: float) -> float:
         """How far before the corner a turn may start. The parabola lies between the legs and the two chords tried."""
         for room_m in (most_m, most_m * 0.6, most_m * 0.35, most_m * 0.15):
@@ -276,13 +299,13 @@ class Trajectory:
                 return room_m
         return 0.0
 
-    def _add_corner(self, corner: Point, before: Leg, after: Leg, room_m: float, speed_m: float) -> None:
+    def _corner(self, corner: Point, before: Leg, after: Leg, room_m: float, speed_m: float) -> Piece:
         speed_mps = self._speed_mps(speed_m)
         duration_s = 2 * room_m / speed_mps
         gain = speed_mps / duration_s
         velocity = before.along((0.0, 0.0), speed_mps)
         acceleration = (after.east - before.east) * gain, (after.north - before.north) * gain
-        self._pieces.append(Piece(duration_s, *before.along(corner, -room_m), *velocity, *acceleration, self._target))
+        return Piece(duration_s, *before.along(corner, -room_m), *velocity, *acceleration, self._target)
 
     def _add_straight(self, start: Point, leg: Leg, length_m: float, entry_m: float, exit_m: float) -> None:
         peak_m = max(min(self._cruise_m, (length_m + entry_m + exit_m) / 2), entry_m, exit_m)

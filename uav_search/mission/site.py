@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
     from uav_search.geo.airspace import Airspace
     from uav_search.mission.drawn_limits import DrawnLimits
+    from uav_search.mission.failsafe import Failsafe
 
 DEFAULT_LAUNCH_SPACING_M = 20.0
 ALWAYS_NEAR_M = 1000.0
@@ -174,10 +175,13 @@ class Site:
         return self._airspaces[name]
 
     def airspace_shape(self, name: str) -> "Polygon":
-        from uav_search.geo.airspace import reachable_part
+        return self.failsafes[name].airspace
 
-        columns = [column for owner, column in self.columns.items() if owner != name]
-        return reachable_part(self.fleet_airspace_shape, self.launch_points[name], columns)
+    @cached_property
+    def failsafes(self) -> dict[str, "Failsafe"]:
+        from uav_search.mission.failsafe import Failsafe
+
+        return {name: Failsafe(self, name) for name in self.launch_points}
 
     @cached_property
     def fleet_airspace_shape(self) -> "BaseGeometry":

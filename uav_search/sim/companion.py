@@ -15,6 +15,7 @@ from uav_search.formats.saved_state import encode_state, restore_state
 from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import Fault, FaultKind
 from uav_search.processes import RESPAWN_DELAY_S
+from uav_search.sim.autopilot.direct_link import DirectLink
 from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
 TOKEN = "rehearsal"  # this autopilot is an object in our own process, so it has nothing to prove
@@ -26,6 +27,7 @@ class Companion:
         """`emit` hears every event that a core publishes."""
         self.name = name
         self.aircraft = SimulatedVehicle(mission, name, TOKEN)
+        self.link = DirectLink(self.aircraft)
         self.status = FlightStatus(0.0, Phase.CONNECTING)
         self.cores: dict[str, Core] = {node: make_core(node, mission, name) for node in NODES if node != "flight"}
         self.cores["flight"] = Flight(mission, name, start=StartPolicy(token=TOKEN))
@@ -53,7 +55,7 @@ class Companion:
         if self._down or self._stopping:
             self._respawn(now)
         if flight := self.cores.get("flight"):
-            for report in self.aircraft.link.poll(now.monotonic_s):
+            for report in self.link.poll(now.monotonic_s):
                 if events := flight.handle(report, now):
                     self.publish(events, now)
         for node, core in self.cores.items():
@@ -72,7 +74,7 @@ class Companion:
         while queue:
             event = queue.popleft()
             if isinstance(event, Request):
-                self.aircraft.link.send(event)
+                self.link.send(event)
                 continue
             if type(event) is FlightStatus:
                 self.status = event
@@ -107,7 +109,7 @@ class Companion:
             self._down[node] = (now.mission_s + duration_s, encode_state(core, self._mission, now, now.mission_s))
             if node == "flight":
                 self._stopping = False
-                self.aircraft.link.close()
+                self.link.close()
             self._wire()
 
     def _respawn(self, now: Now) -> None:
