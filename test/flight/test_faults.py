@@ -182,8 +182,8 @@ def test_it_turns_home_in_time_to_land_with_the_reserve(wind_mps, reported, true
         return make_mission(duration_s=5000, area={"rows": 1, "cols": 60}, flight=flight, simulation=weather)
 
     bench = Bench(mission(500))
-    bench.aircraft = Bench(mission(true_endurance_s)).aircraft
-    bench.link = DirectLink(bench.aircraft)
+    real = Bench(mission(true_endurance_s))
+    bench.aircraft, bench.link = real.aircraft, real.link
     bench.tamper = lambda report: None if isinstance(report, Wind) and not reported else report
     bench.until(Phase.LANDED)
     assert "battery" in bench.status.reason
