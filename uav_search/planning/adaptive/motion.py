@@ -39,7 +39,7 @@ class Motion:
 
 def clue_maps(grid: Grid, clue: Clue, slot_s: float) -> Iterator[tuple[Motion, Floats]]:
     """Each way the clue's target may be moving, with where it would be now. The maps together sum to 1."""
-    if not all(math.isfinite(value) for value in astuple(clue) if not isinstance(value, str)):
+    if not all(math.isfinite(value) for value in astuple(clue) if isinstance(value, float)):
         raise InputError(f"a clue's numbers must all be finite: {clue}")
     size_m = grid.cell_size_m
     drift_mps = np.array([clue.drift_east_mps, clue.drift_north_mps])
