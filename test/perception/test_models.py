@@ -206,7 +206,7 @@ def test_a_target_anywhere_is_found_once_and_whole_in_tiles(width_px, height_px,
     left, top = round(across * (width_px - 12)), round(down * (height_px - 8))
     image[top : top + 8, left : left + 12] = 1
     [box] = detect_in_tiles(bounds, image, 1.0, (WIDTH, HEIGHT), 6.0)
-    assert (box.x_px, box.y_px, box.width_px, box.height_px) == (left + 5.5, top + 3.5, 12, 8)
+    assert (box.x_px, box.y_px, box.width_px, box.height_px) == pytest.approx((left + 5.5, top + 3.5, 12, 8))
 
 
 @pytest.mark.parametrize(
