@@ -11,7 +11,17 @@ from hypothesis import strategies as st
 from uav_search.errors import InputError
 from uav_search.events.core import Health, Level, Notice
 from uav_search.events.display import AreaShown
-from uav_search.events.fleet import Packet, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
+from uav_search.events.fleet import (
+    Beacon,
+    Control,
+    Packet,
+    PeerBeacon,
+    PeerIntent,
+    Round,
+    Sensing,
+    SharedLooks,
+    SharedSightings,
+)
 from uav_search.events.orders import Assignment, Task
 from uav_search.events.paths import Path, PathProgress, PeerPath
 from uav_search.events.search import (
@@ -27,9 +37,9 @@ from uav_search.events.search import (
     Withdrawal,
 )
 from uav_search.events.sensing import Detection, Detections, Find, Finds, Sighting, Sightings
-from uav_search.events.simulation import TrueTargets
+from uav_search.events.simulation import Mishap, MishapKind, TrueTargets
 from uav_search.events.sweeps import Optics, SharedSweeps, Sweep
-from uav_search.events.vehicle import Battery, Fix, FlightStatus, Phase, Pose, SlotClosed, Waypoint
+from uav_search.events.vehicle import Battery, CameraPose, Fix, FlightStatus, Phase, Pose, SlotClosed, Waypoint
 from uav_search.formats.ros.cdr import deserialise, header, new, serialise
 from uav_search.formats.ros.topics import TOPICS, source_of, topics_of
 from uav_search.mission.area import AreaSettings
@@ -40,6 +50,7 @@ LOOK = Observation(4, True, 12.5, "uav1", 2**44, 0.75)
 SIGHTING = Sighting("uav1", 7, 12.5, 40.0, 50.0, 1.5, 0.8)
 FIND = Find("uav1-A", 40.0, 50.0, 47.4, 8.5, "32T MT 1 2", 4.0, 1.0, 2.0, 0.9, 2, ("uav1",), thumbnail_jpeg=b"\xff\0")
 SWEEP = Sweep(12.5, "uav1", 8, Optics(0.8, square_m=40.0), ((0.0, 1.0, 2.0, 30.0, 1.0, 0.0, 0.0, 0.0),))
+BEACON = Beacon(12.5, next(iter(Control)), (1.0, 2.0, 3.0), (4.0, 5.0, 6.0), (7.0, 8.0))
 EVENTS = {
     type(event): event
     for event in [
@@ -74,6 +85,10 @@ EVENTS = {
         Path(12.5, 1, ((1.0, 2.0),)),
         PathProgress(12.5, 1, 0, (0.0, 0.0), (1.0, 0.0), 600.0, 500.0),
         PeerPath(12.5, "uav2", ((1.0, 2.0),)),
+        BEACON,
+        PeerBeacon(12.5, "uav2", BEACON),
+        CameraPose(12.5, (1.0, 2.0, 3.0), (1.0, 0.0, 0.0, 0.0)),
+        Mishap(12.5, MishapKind.CRASH, ("uav1",), (1.0, 2.0, 3.0), "uav1 crashed"),
         AreaShown(12.5),
         TrueTargets(12.5, ((1.0, 2.0),)),
     ]

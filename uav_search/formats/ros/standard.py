@@ -11,7 +11,7 @@ from uav_search.events.fleet import Packet
 from uav_search.events.search import BeliefMap
 from uav_search.events.sensing import Detection, Detections
 from uav_search.events.simulation import TrueTargets
-from uav_search.events.vehicle import Battery, Fix, Pose, Waypoint
+from uav_search.events.vehicle import Battery, CameraPose, Fix, Pose, Waypoint
 from uav_search.formats.ros.cdr import header, new, require_map_frame, time_of
 from uav_search.formats.ros.clouds import make_cloud, read_column
 from uav_search.mission.mission import Mission
@@ -51,6 +51,17 @@ def decode_pose(message: Any) -> Pose:
     orientation = (turn.x, turn.y, turn.z, turn.w)
     velocity_mps = _rotate((linear.x, linear.y, linear.z), orientation)
     return Pose(time_of(message), (point.x, point.y, point.z), velocity_mps, orientation)
+
+
+def encode_camera_pose(pose: CameraPose, mission: Mission, vehicle: str) -> Any:
+    placed = make_pose(pose.position_m, pose.orientation)
+    return new("geometry_msgs/PoseStamped", header=header(pose.time_s), pose=placed)
+
+
+def decode_camera_pose(message: Any) -> CameraPose:
+    require_map_frame(message)
+    point, turn = message.pose.position, message.pose.orientation
+    return CameraPose(time_of(message), (point.x, point.y, point.z), (turn.x, turn.y, turn.z, turn.w))
 
 
 def encode_fix(fix: Fix, mission: Mission, vehicle: str) -> Any:

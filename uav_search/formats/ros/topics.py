@@ -8,14 +8,14 @@ from typing import Any
 
 from uav_search.events.core import Event, Health, Notice
 from uav_search.events.display import AreaShown
-from uav_search.events.fleet import Packet, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
+from uav_search.events.fleet import Beacon, Packet, PeerBeacon, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
 from uav_search.events.orders import Assignment
 from uav_search.events.paths import Path, PathProgress, PeerPath
 from uav_search.events.search import BeliefMap, Clue, Effort, Intent, Looks, OrderAck, Verdict, Withdrawal
 from uav_search.events.sensing import Detections, Finds, Sightings
-from uav_search.events.simulation import TrueTargets
+from uav_search.events.simulation import Mishap, TrueTargets
 from uav_search.events.sweeps import SharedSweeps, Sweep
-from uav_search.events.vehicle import Battery, Fix, FlightStatus, Pose, SlotClosed, Waypoint
+from uav_search.events.vehicle import Battery, CameraPose, Fix, FlightStatus, Pose, SlotClosed, Waypoint
 from uav_search.formats.ros import display, standard
 from uav_search.formats.ros.cdr import deserialise, serialise
 from uav_search.formats.ros.payload import decode_payload, encode_payload
@@ -73,6 +73,9 @@ TOPICS = (
     Topic("battery_state", "sensor_msgs/BatteryState", Qos.STREAM, Battery, standard.encode_battery,
           standard.decode_battery, 2.0),
     _payload("flight_status", Qos.LATEST, FlightStatus),
+    Topic("camera/pose", "geometry_msgs/PoseStamped", Qos.STREAM, CameraPose, standard.encode_camera_pose,
+          standard.decode_camera_pose),
+    _payload("beacon", Qos.STREAM, Beacon, None),
     _payload("slot_closed", Qos.RELIABLE, SlotClosed),
     _payload("path_progress", Qos.RELIABLE, PathProgress, None),
     # From a detector, and from perception.
@@ -100,6 +103,7 @@ TOPICS = (
     _payload("shared_looks", Qos.RELIABLE, SharedLooks),
     _payload("shared_sightings", Qos.RELIABLE, SharedSightings),
     _payload("shared_sweeps", Qos.RELIABLE, SharedSweeps),
+    _payload("peer_beacon", Qos.RELIABLE, PeerBeacon, None),
     _payload("peer_path", Qos.RELIABLE, PeerPath, None),
     _payload("peer_intent", Qos.RELIABLE, PeerIntent, None),
     Topic("/fleet/radio", "std_msgs/UInt8MultiArray", Qos.RADIO, Packet, standard.encode_packet,
@@ -115,6 +119,7 @@ TOPICS = (
     _payload("/fleet/assignment", Qos.RELIABLE, Assignment),
     _payload("/fleet/verdict", Qos.RELIABLE, Verdict),
     Topic("/fleet/area", _MARKERS, Qos.LATEST, AreaShown, display.show_area),
+    _payload("/sim/mishap", Qos.RELIABLE, Mishap),
     Topic("/sim/targets", _CLOUD, Qos.STREAM, TrueTargets, standard.encode_targets, standard.decode_targets, 1.0),
 )
 # fmt: on
