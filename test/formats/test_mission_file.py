@@ -177,3 +177,17 @@ def test_any_document_is_a_mission_or_a_clear_refusal(tmp_path_factory, content)
         mission = load_mission(file)
         file.write_text(dump_mission(mission), encoding="utf-8")
         assert load_mission(file) == mission
+
+
+@pytest.mark.parametrize(
+    ("word", "meaning"), [("yes", True), ("On", True), ("'true'", True), ("NO", False), ("off", False)]
+)
+def test_a_switch_in_plain_words(load, word, meaning):
+    assert load(f"flight: {{upload_fence: {word}}}").flight.upload_fence is meaning
+
+
+@pytest.mark.parametrize("name", ["2027", "007", "2027.10", "1e3", "no", "true"])
+def test_a_name_keeps_its_spelling(load, name):
+    mission = load(f"name: {name}\nseed: 010\nsensor: {{camera: {{offset_m: [0.10, 0, 0]}}}}")
+    assert (mission.name, mission.seed, mission.sensor.camera.offset_m[0]) == (name, 10, 0.1)
+    assert load(dump_mission(mission)) == mission

@@ -205,3 +205,29 @@ def test_excels_unicode_text_is_read(tmp_path, encoding):
     (tmp_path / "walk.txt").write_bytes(("\ufeff" + CSV.replace(",", "\t").replace("\n", "\r\n")).encode(encoding))
     track = read_track(tmp_path / "walk.txt")
     assert (track.latitudes_deg.tolist(), track.times_s.tolist()) == (LATITUDES, TIMES_S)
+
+
+@pytest.mark.parametrize(
+    ("heading", "per_s"),
+    [
+        ("time(millisecond)", 1e3),
+        ("Time [ms]", 1e3),
+        ("time_boot_ms", 1e3),
+        ("timestampMs", 1e3),
+        ("TimeUS", 1e6),
+        ("Elapsed time (min)", 1 / 60),
+        ("time (h)", 1 / 3600),
+        ("Timestamp (s)", 1),
+        ("timestamp", 1),
+    ],
+)
+def test_times_count_what_their_heading_says(tmp_path, heading, per_s):
+    rows = [f"{seconds * per_s:.9f},46.{seconds:05},8.1" for seconds in (0, 36, 72)]
+    (tmp_path / "a.csv").write_text("\n".join([f"{heading},lat,lon", *rows]))
+    assert read_track(tmp_path / "a.csv").times_s == pytest.approx([0, 36, 72])
+
+
+@pytest.mark.parametrize("blank", [",8.1", "46.1,", ",", "NaN,8.1"])
+def test_a_fix_with_a_blank_position_is_passed_over(tmp_path, blank):
+    (tmp_path / "a.csv").write_text(f"t,lat,lon\n0,46.1,8.1\n5,{blank}\n10,46.1001,8.1\n")
+    assert read_track(tmp_path / "a.csv").times_s.tolist() == [0, 10]

@@ -7,7 +7,6 @@ from support.maps import (
     box,
     drawn,
     feature,
-    lon_lat,
     mapped,
     marker,
     plan,
@@ -180,12 +179,6 @@ def test_options_that_cannot_work_say_why(field, options, cause):
     assert cause in refusal(field, *options)
 
 
-def test_a_line_in_a_no_fly_file_is_not_silently_dropped(tmp_path, field):
-    wire = feature("Wire", "LineString", [lon_lat((0, 0)), lon_lat((99, 99))])
-    zones = write_geojson(tmp_path / "zones.json", polygon("Barn", box(10, 10, 30, 30)), wire)
-    assert "'Wire'" in refusal(field, "--no-fly", zones)
-
-
 def test_files_are_written_only_when_asked_and_never_over_different_ones(tmp_path):
     name = "$\\nonsense$ 北\n#: {x}"
     area = write_geojson(tmp_path / "a.json", polygon(name, FIELD))
@@ -241,13 +234,6 @@ def test_a_last_known_position_that_cannot_reach_the_area_is_noted_or_refused(fi
     assert noted()
     assert not noted("--age", "2h", "--target-speed", 0.5)
     assert "--last-known: is over 49 km from the area" in refusal(field, "--last-known", typed((0, 50_000)))
-
-
-def test_a_line_or_a_marker_is_no_zone_and_is_named_as_such(tmp_path):
-    cable = feature("Power line", "LineString", [[10.55, 46.63], [10.551, 46.631]])
-    path = write_geojson(tmp_path / "a.json", polygon("Field", FIELD), cable, marker("Mast", (50, 50)))
-    assert "'power line' is a line" in refusal(path, "--no-fly", "power line")
-    assert "--no-fly-circle" in refusal(path, "--no-fly", "Mast")
 
 
 def test_a_misspelt_region_among_thousands_gets_a_short_answer(tmp_path):

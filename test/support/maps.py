@@ -110,7 +110,7 @@ def planned(area, *options):
     import argparse
 
     from uav_search.cli.plan import add_arguments
-    from uav_search.formats.areas import read_map
+    from uav_search.formats.areas import read_maps
     from uav_search.formats.mission_file import dump_mission, load_mission
     from uav_search.preparation.draft import draft_mission
     from uav_search.preparation.options import build_request
@@ -118,7 +118,7 @@ def planned(area, *options):
     parser = argparse.ArgumentParser()
     add_arguments(parser)
     arguments = parser.parse_args([str(word) for word in ("--area", area, *options)])
-    text = dump_mission(draft_mission(build_request(arguments, read_map(area))).mission)
+    text = dump_mission(draft_mission(build_request(arguments, read_maps(arguments.area))).mission)
     area.with_suffix(".yaml").write_text(text, encoding="utf-8")
     return load_mission(area.with_suffix(".yaml"))
 

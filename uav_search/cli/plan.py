@@ -5,60 +5,72 @@ import json
 import math
 import re
 from pathlib import Path
+from typing import Any
 
 from uav_search.errors import InputError
-from uav_search.formats.areas import read_map
+from uav_search.formats.areas import read_maps
 from uav_search.formats.files import make_writable_folder, write_atomically
 from uav_search.formats.mission_file import dump_mission
 from uav_search.formats.qgc_route import dump_route
 from uav_search.preparation.draft import draft_mission
 from uav_search.preparation.options import build_request
-from uav_search.preparation.request import RegionNeededError
 from uav_search.preparation.route import plan_route
 from uav_search.preparation.summary import as_text, describe_file, describe_plan
+from uav_search.preparation.team_map import RegionNeededError
 
 DEFAULT_OUT = Path("mission.yaml")
+
+
+class _Once(argparse.Action):
+    """Keeps the last value, as argparse does, and counts the option as repeated if it had another."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, values: Any, option: str | None = None) -> None:
+        if getattr(namespace, self.dest) not in (self.default, values):
+            namespace.repeated = [*namespace.repeated, option]
+        setattr(namespace, self.dest, values)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     # Otherwise a southern position such as -33.86,151.21 is taken for an option.
     parser._negative_number_matcher = re.compile(r"-\d")
-    parser.epilog = "A POSITION is a marker's name in the area's file, decimal degrees, degrees and minutes, or MGRS."
+    parser.epilog = "A POSITION is a marker's name on the map, decimal degrees, degrees and minutes, MGRS or UTM."
+    parser.register("action", None, _Once)
+    parser.set_defaults(repeated=[])
+    many: dict[str, Any] = {"action": "append", "default": []}
+    files: dict[str, Any] = {"action": "extend", "default": [], "nargs": "+", "type": Path}
 
     add = parser.add_argument_group("the area").add_argument
-    add("--area", required=True, type=Path, metavar="FILE", help=".plan, GeoJSON, KML, KMZ or zipped shapefile")
-    add(
-        "--region", action="append", default=[], metavar="NAME", help="search this region; repeat for more, '*' for all"
-    )
-    add("--buffer", type=number, default=0.0, metavar="M", help="also search this far outside the area")
+    add("--area", **files, required=True, metavar="FILE", help="GeoJSON, KML, GPX, GeoPackage, shapefile, .plan, .poly")
+    add("--region", **many, metavar="NAME", help="search this polygon or line; repeat for more, '*' for all")
+    add("--buffer", type=number, default=0.0, metavar="M", help="also search this far outside it, or to each side")
+    add("--kind", **many, metavar="NAME=KIND", help="what a feature is, such as Tarn=water; repeatable")
     add("--cell-size", type=number, metavar="M", help="default: from the camera and the height")
-    add("--terrain", type=Path, metavar="GEOTIFF", help="follow this elevation model")
+    add("--terrain", **files, metavar="RASTER", help="follow this elevation model: GeoTIFF, .hgt, DTED or ASCII grid")
+    add("--sea", action="store_true", help="gaps in the elevation data are sea, at 0 m")
+    add("--geoid-height", type=number, metavar="M", help="of sea level above the ellipsoid, to correct the model by")
     add("--ground-amsl", type=number, metavar="M", help="with no terrain, the flat ground's height above sea level")
+    add("--cover", **many, metavar="FILE|NAME[=70%]", help="trees, as polygons or a raster; repeatable")
+    add("--cover-class", **many, type=number, metavar="VALUE", help="means trees in a raster of classes; repeatable")
 
     add = parser.add_argument_group("the airspace").add_argument
-    add("--fence", metavar="FILE|NAME", help="stay inside this; default: just round the area and the launch points")
-    add("--no-fly", action="append", default=[], metavar="FILE|NAME", help="keep out of these polygons; repeatable")
-    add("--no-fly-circle", action="append", default=[], nargs=2, metavar=("POSITION", "RADIUS_M"), help="repeatable")
+    add("--fence", **many, metavar="FILE|NAME", help="stay inside this; default: round the area and launch points")
+    add("--no-fly", **many, metavar="FILE|NAME", help="keep out of these polygons, lines and markers; repeatable")
+    add("--no-fly-width", type=number, default=60.0, metavar="M", help="closed across a line or marker; default: 60")
+    add("--no-fly-circle", **many, nargs=2, metavar=("POSITION", "RADIUS_M"), help="repeatable")
     add("--margin", type=number, metavar="M", help="keep this far from the fence and the zones")
 
     add = parser.add_argument_group("the fleet").add_argument
     add("--base", type=Path, metavar="MISSION", help="take the vehicles, camera and other settings from this file")
     add("--vehicles", type=int, metavar="N")
-    add("--launch", action="append", default=[], metavar="POSITION", help="once for each vehicle, in order")
+    add("--launch", **many, metavar="POSITION", help="once for each vehicle, in order")
     add("--height", type=number, metavar="M", help="of the lowest layer")
     add("--speed", type=number, metavar="M/S", help="default: as fast as the terrain can be followed")
     add("--fov", type=number, metavar="DEG", help="the camera's horizontal field of view")
     add("--planner", metavar="NAME")
 
     add = parser.add_argument_group("what is known").add_argument
-    add("--prior", type=Path, metavar="GEOTIFF", help="a probability map, on any scale")
-    add(
-        "--weight",
-        action="append",
-        default=[],
-        metavar="NAME=WEIGHT",
-        help="such as Gully=60%% or Gully=3x; repeatable",
-    )
+    add("--prior", **files, metavar="RASTER", help="a probability map, on any scale")
+    add("--weight", **many, metavar="NAME=WEIGHT", help="such as Gully=60%% or Trail=3x; repeatable")
     add("--last-known", metavar="POSITION")
     add("--radius", type=number, metavar="M", help="how far off the last known position may be")
     add("--age", type=duration_s, metavar="TIME", help="how old it is when the search starts, such as 90s, 45min or 2h")
@@ -68,13 +80,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--out", type=file_name, metavar="FILE", help=f"default: {DEFAULT_OUT}; the preview is the .png beside it")
     add("--export-route", type=file_name, metavar="FILE", help="also write one vehicle's route, as a .plan")
+    add("--coordinates", type=str.lower, choices=("mgrs", "utm"), help="what the team is shown; default: mgrs")
     add("--json", action="store_true", help="print the result as JSON, and write only the files that are asked for")
     add("--force", action="store_true", help="replace files that exist")
 
 
 def run(arguments: argparse.Namespace) -> int:
     paths = _outputs(arguments)
-    found = read_map(arguments.area)
+    found = read_maps(arguments.area)
     try:
         request = build_request(arguments, found)
     except RegionNeededError:
@@ -130,7 +143,15 @@ def _outputs(arguments: argparse.Namespace) -> dict[str, Path]:
         paths = {"mission": out, "preview": out.with_suffix(".png")}
     if arguments.export_route:
         paths["route"] = arguments.export_route
-    inputs = [arguments.area, arguments.terrain, arguments.prior, arguments.base, arguments.fence, *arguments.no_fly]
+    inputs = [
+        *arguments.area,
+        *arguments.terrain,
+        *arguments.prior,
+        arguments.base,
+        *arguments.fence,
+        *arguments.no_fly,
+    ]
+    inputs += [text.rpartition("=")[0] or text for text in arguments.cover]
     taken = {Path(path).resolve() for path in inputs if path}
     for path in paths.values():
         if path.resolve() in taken or (path.exists() and not path.is_file()):

@@ -10,11 +10,13 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import msgspec
 
 from uav_search.errors import SettingError, unknown_name
+from uav_search.formats.strict_yaml import Number
 from uav_search.mission.base import FilePath, Settings
 
 S = TypeVar("S", bound=Settings)
 _NOUNS = {float: "a number", int: "a whole number", str: "text", bool: "true or false", tuple: "a list"}
 _BOUNDS = {"gt": "above", "ge": "at least", "le": "at most", "lt": "below"}
+_SWITCHES = {"true": True, "yes": True, "y": True, "on": True, "false": False, "no": False, "n": False, "off": False}
 _fields = cache(msgspec.structs.fields)
 
 
@@ -55,12 +57,23 @@ def _read(declared: Any, value: object, folder: Path, key: str) -> Any:
     if get_origin(base) is tuple and get_args(base)[-1] is Ellipsis and isinstance(value, list):
         items = [_read(get_args(base)[0], item, folder, f"{key}[{index}]") for index, item in enumerate(value)]
         return _convert(items, Annotated[(tuple, *get_args(kind)[1:])] if kind is not base else tuple, key)
+    if base is str and isinstance(value, int | float | Number):
+        value = str(value).lower() if isinstance(value, bool) else str(value)
+    if base is bool and isinstance(value, str):
+        value = _SWITCHES.get(value.lower(), value)
+    value = _plain(value)
     if base is int and isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, float) and not math.isfinite(value):
         raise SettingError(key, f"is {value}; give a finite number")
     converted = _convert(value, kind, key)
     return str((folder / Path(converted).expanduser()).resolve()) if kind == FilePath else converted
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return value.value if isinstance(value, Number) else value
 
 
 def _convert(value: object, kind: Any, key: str) -> Any:
@@ -71,9 +84,8 @@ def _convert(value: object, kind: Any, key: str) -> Any:
 
 
 def _quoting_hint(value: object, kind: Any) -> str:
-    if isinstance(value, str) and _bare(kind) in (int, float):
-        return ", with a decimal point and no quotes or unit"
-    return ", in quotes" if isinstance(value, int | float) and _bare(kind) is str else ""
+    is_quoted = isinstance(value, str) and _bare(kind) in (int, float)
+    return ", with a decimal point and no quotes or unit" if is_quoted else ""
 
 
 def _describe(kind: Any) -> str:

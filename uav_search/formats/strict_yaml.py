@@ -1,6 +1,7 @@
 """Reads YAML as people mean it, and refuses what would be misread."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,17 @@ _RESOLVERS: dict[str | None, list[tuple[str, re.Pattern[str]]]] = {
 }
 
 
+@dataclass(frozen=True)
+class Number:
+    """A number that Python would spell another way, such as `007` or `1.10`. As a name it must keep its spelling."""
+
+    value: float
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
 class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers = _RESOLVERS
 
@@ -40,7 +52,12 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-_Loader.add_constructor(_TAG + "int", lambda loader, node: int(node.value))
+def _number(value: float, text: str) -> float | Number:
+    return value if str(value) == text else Number(value, text)
+
+
+_Loader.add_constructor(_TAG + "int", lambda loader, node: _number(int(node.value), node.value))
+_Loader.add_constructor(_TAG + "float", lambda loader, node: _number(loader.construct_yaml_float(node), node.value))
 
 
 class _Dumper(yaml.CSafeDumper):

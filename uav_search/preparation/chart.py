@@ -1,6 +1,8 @@
 """The request's shapes, drawn in a map frame whose origin is the area's south-west corner."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -8,7 +10,8 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from uav_search.errors import InputError
-from uav_search.formats.areas.features import Marker, Region
+from uav_search.formats.areas.features import Line, Marker, Region
+from uav_search.formats.rasters import Bounds
 from uav_search.geo.frames import MapFrame
 from uav_search.geo.rings import Point, ring_around
 from uav_search.geo.shapes import flaw, grown, polygons_of
@@ -20,6 +23,8 @@ DECIMALS = 8  # of a degree: a millimetre
 # Mapping tools repeat and nearly repeat vertices, which only slows what follows.
 NOISE_M = 0.02
 ANCHOR_STEPS = 8  # each leaves at most a third of the error, even next to a pole
+
+F = TypeVar("F", bound=Region | Line | Marker)
 
 
 @dataclass(frozen=True)
@@ -48,9 +53,11 @@ class Chart:
 
 def draw_chart(request: Request) -> Chart:
     frame = _anchor(request)
-    parts = [part for region in request.regions for part in _polygons(frame, region)]
-    area = shapely.union_all(parts)
-    search = grown(area, request.buffer_m) if request.buffer_m else area
+    parts = [part for region in request.regions if not region.is_strip for part in _polygons(frame, region)]
+    strips = [part for region in request.regions if region.is_strip for part in _polygons(frame, region)]
+    area = search = shapely.union_all(parts + strips)
+    if request.buffer_m:  # a strip has its buffer already
+        search = shapely.union_all([grown(shapely.union_all(parts), request.buffer_m), *strips])
 
     # A hole is closed, unless something that is to be searched lies in it.
     shapely.prepare(area)
@@ -78,6 +85,26 @@ def project(frame: MapFrame, region: Region) -> BaseGeometry:
     return shapely.union_all(_polygons(frame, region))
 
 
+def shapes_near(frame: MapFrame, features: Sequence[F], bounds_m: Bounds) -> list[tuple[F, BaseGeometry]]:
+    """Those that reach into a box, each with its shape. A flawed outline is mended, since nothing flies by it."""
+    shapes = np.array([_in_degrees(feature) for feature in features], dtype=object)
+    shapes = shapely.transform(shapes, lambda degrees: np.column_stack(frame.projection(*degrees.T)))
+    west_m, south_m, east_m, north_m = shapely.bounds(shapes).reshape(-1, 4).T
+    near = (west_m <= bounds_m[2]) & (east_m >= bounds_m[0]) & (south_m <= bounds_m[3]) & (north_m >= bounds_m[1])
+    near &= np.hypot(east_m - west_m, north_m - south_m) < 10 * MAX_EXTENT_M  # the far side of the Earth wraps round
+    return [(features[index], shapely.make_valid(shapes[index])) for index in np.flatnonzero(near)]
+
+
+def _in_degrees(feature: Region | Line | Marker) -> BaseGeometry:
+    if isinstance(feature, Marker):
+        return shapely.Point(feature.longitude_deg, feature.latitude_deg)
+    if isinstance(feature, Line):
+        return shapely.MultiLineString(feature.paths)
+    drawn = [[ring for ring in rings if len(ring) > 2] for rings in feature.polygons if len(rings[0]) > 2]
+    parts = [Polygon(outline, holes) for outline, *holes in drawn]
+    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
+
+
 def _polygons(frame: MapFrame, region: Region) -> list[Polygon]:
     polygons = []
     for rings in region.polygons:
@@ -95,10 +122,13 @@ def _polygons(frame: MapFrame, region: Region) -> list[Polygon]:
 def _anchor(request: Request) -> MapFrame:
     """North turns a little as the origin moves, so the corner is found in a few steps."""
     vertices = np.concatenate([region.vertices for region in request.regions])
+    buffers_m = np.concatenate(
+        [np.full(len(each.vertices), request.buffer_m * (not each.is_strip)) for each in request.regions]
+    )
     frame = MapFrame(vertices[0, 1], vertices[0, 0], 0.0)
     for _ in range(ANCHOR_STEPS):
         east_m, north_m = frame.projection(*vertices.T)
-        corner = frame.to_wgs84(east_m.min() - request.buffer_m, north_m.min() - request.buffer_m)
+        corner = frame.to_wgs84((east_m - buffers_m).min(), (north_m - buffers_m).min())
         frame = MapFrame(round(float(corner[0]), DECIMALS), round(float(corner[1]), DECIMALS), 0.0)
     return frame
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import shapely
@@ -21,9 +20,14 @@ from uav_search.mission.site import launch_reach_m, launch_room_m, launch_spacin
 from uav_search.preparation import limits
 from uav_search.preparation.cells import Cells, camera_cell_m, fit_cells, lay_cells
 from uav_search.preparation.chart import Chart, Obstacle, draw_chart, project
+from uav_search.preparation.cover import lay_cover
+from uav_search.preparation.elevation import ElevationSource
 from uav_search.preparation.heights import follow_terrain, heights_above_ground_m, sample_terrain
+from uav_search.preparation.landmarks import landmarks, segments
 from uav_search.preparation.priors import prior_table
 from uav_search.preparation.request import Request, require_within_limits
+from uav_search.preparation.shore import dry_spot
+from uav_search.preparation.sight import require_sight
 
 LEGAL_CEILING_M = 120.0
 NOTED_LOSS = 0.02
@@ -42,6 +46,7 @@ def draft_mission(request: Request) -> Draft:
     """A mission that passes the checks before flight. What was assumed or left out is added to the request's notes."""
     require_within_limits(request)
     base, notes = request.base, request.notes
+    require_sight(base, notes)
     chart = draw_chart(request)
     cells, fence, obstacles, launches = _lay_out(request, chart)
     rows, cols = cells.open.shape
@@ -56,6 +61,9 @@ def draft_mission(request: Request) -> Draft:
         fence=_corners(chart, fence),
         no_fly=tuple(_zone(chart, obstacle) for obstacle in obstacles),
         margin_m=base.area.margin_m,
+        cover=lay_cover(request, chart.frame, fence.bounds),
+        segments=segments(request, chart),
+        landmarks=landmarks(request, chart, fence),
     )
     mission = replace(
         base,
@@ -80,7 +88,8 @@ def draft_mission(request: Request) -> Draft:
         mission.site.check()
     except SettingError as error:
         option = next((option for key, option in OPTIONS.items() if key in error.key), error.key)
-        raise InputError(f"the mission cannot be flown: {option}: {error.problem}") from None
+        hint = ". If the gap is the sea, give --sea" * (option == "--terrain" and "gap" in error.problem)
+        raise InputError(f"the mission cannot be flown: {option}: {error.problem}{hint}") from None
     notes += _doubts(request, mission)
 
     heights_m = heights_above_ground_m(mission.site)
@@ -160,7 +169,9 @@ def _lay_out(request: Request, chart: Chart) -> tuple[Cells, Polygon, list[Obsta
     if (outside := chart.search.difference(bounds).area / chart.search.area) > NOTED_LOSS:
         notes.append(f"{outside:.0%} of the area is outside the fence, and is not searched.")
 
-    launches = limits.place_launches(given, len(base.vehicles), free, cells, launch_spacing_m(base.flight))
+    spacing_m = launch_spacing_m(base.flight)
+    ashore = None if given else dry_spot(request, chart, free, spacing_m)
+    launches = limits.place_launches([ashore] if ashore else given, len(base.vehicles), free, cells, spacing_m)
     if len(given) < len(launches):
         notes.append(
             f"No launch point was given for {', '.join(base.names[len(given) :])}, so a spot was picked from the map. "
@@ -206,8 +217,8 @@ def _require_free(
         )
 
 
-def _with_terrain(mission: Mission, path: Path, fence: Polygon, notes: list[str]) -> Mission:
-    terrain = sample_terrain(path, mission.site.frame, fence.bounds, mission.area.cell_size_m, notes)
+def _with_terrain(mission: Mission, source: ElevationSource, fence: Polygon, notes: list[str]) -> Mission:
+    terrain = sample_terrain(source, mission.site.frame, fence.bounds, mission.area.cell_size_m, notes)
     site = replace(mission, area=replace(mission.area, terrain=terrain, ground_amsl_m=0.0)).site
     ground_amsl_m = round(site.ground.up_m(*site.launch_points[mission.names[0]]), 1)
     return replace(mission, area=replace(site.area, ground_amsl_m=ground_amsl_m))

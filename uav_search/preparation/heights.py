@@ -1,26 +1,24 @@
 """Takes the terrain from an elevation model, and finds a speed at which the fleet can follow it."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from uav_search.errors import InputError
-from uav_search.formats.mission_file import blaming
-from uav_search.formats.rasters import Bounds, Raster, read_raster
+from uav_search.formats.rasters import Bounds, Raster
 from uav_search.geo.frames import MapFrame
 from uav_search.geo.shapes import lattice_inside
-from uav_search.mission.area import HIGHEST_GROUND_M, LOWEST_GROUND_M, TerrainSettings
+from uav_search.mission.area import TerrainSettings
 from uav_search.mission.mission import Mission
 from uav_search.mission.site import RATE_SHARE, Site
 from uav_search.mission.table import write_table
+from uav_search.preparation.elevation import ElevationSource, read_elevation
 
 POSTS = 200_000
 POSTS_PER_CELL = 4  # along its side, at most
 COARSE_PIXEL_M = 40.0  # global models have 30 m
-SHORE_M = 10.0
 SLOWEST_MPS = 2.0
 SPEED_STEP_MPS = 0.5
 # Nine cells in ten are to be seen from no more than half as high again as was asked.
@@ -29,28 +27,18 @@ EXTRA_HEIGHT_SHARE = 0.5
 
 
 def sample_terrain(
-    path: Path, frame: MapFrame, bounds_m: Bounds, cell_size_m: float, notes: list[str]
+    source: ElevationSource, frame: MapFrame, bounds_m: Bounds, cell_size_m: float, notes: list[str]
 ) -> TerrainSettings:
     """Posts under the box. Between them the ground never passes below the centre of one of the model's pixels."""
     west_m, south_m, east_m, north_m = bounds_m
     finest_m = max(cell_size_m / POSTS_PER_CELL, math.sqrt((east_m - west_m) * (north_m - south_m) / POSTS))
     rim_m = 3 * max(finest_m, cell_size_m)
-    with blaming(path):
-        model = read_raster(
-            path, frame, (west_m - rim_m, south_m - rim_m, east_m + rim_m, north_m + rim_m), heights=True
-        )
+    model = read_elevation(source, frame, (west_m - rim_m, south_m - rim_m, east_m + rim_m, north_m + rim_m), notes)
     if model.pixel_m > COARSE_PIXEL_M:
         notes.append(
-            f"{path.name} has one height every {model.pixel_m:.0f} m, which can miss ridges and crags. Use a finer "
-            "model, or fly higher."
+            f"The elevation model has one height every {model.pixel_m:.0f} m, which can miss ridges and crags. Use a "
+            "finer one, or fly higher."
         )
-    # Undeclared markers such as -9999 and -32768 are gaps too.
-    model.values[(model.values < LOWEST_GROUND_M) | (model.values > HIGHEST_GROUND_M)] = np.nan
-    # So is an undeclared 0, where no ground comes down to it: clipping tools fill with it.
-    if not ((model.values != 0) & (model.values < SHORE_M)).any() and (model.values > 0).any():
-        model.values[model.values == 0] = np.nan
-    if (model.values < -SHORE_M).any():
-        notes.append(f"{path.name} goes below sea level. If that is the sea bed, use a model with the water at 0 m.")
     spacing_m = float(math.ceil(max(finest_m, min(model.pixel_m / 2, cell_size_m))))
     west_m, south_m = (math.floor(edge_m / spacing_m) * spacing_m for edge_m in (west_m, south_m))
     rows, cols = (math.ceil(span_m / spacing_m) + 1 for span_m in (north_m - south_m, east_m - west_m))
@@ -64,7 +52,7 @@ def sample_terrain(
     gaps = model.holding(np.isnan(model.values)).onto(squares, "max")
     heights_m[_most_of_four(np.nan_to_num(gaps)) > 0] = np.nan
     if np.isnan(heights_m).all():
-        raise InputError(f"{path} has a gap in its elevation data over all of the area; use data that covers it")
+        raise InputError("--terrain has a gap over all of the area; use data that covers it, or --sea if it is the sea")
     table = write_table(np.ceil(heights_m.astype(float) * 10 - 0.01) / 10, ".1f")
     return TerrainSettings(west_m=west_m, south_m=south_m, spacing_m=spacing_m, heights_amsl_m=table)
 

@@ -1,6 +1,7 @@
 """Reads `plan`'s options into a request. A refusal names the option."""
 
 import math
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from uav_search.errors import InputError, SettingError
 from uav_search.formats.areas.features import MapFile, circle
 from uav_search.formats.mission_file import load_mission
+from uav_search.formats.raster_files import is_raster
 from uav_search.formats.settings_reader import read_settings
 from uav_search.mission.area import AreaSettings, Place
 from uav_search.mission.base import Settings
@@ -22,64 +24,99 @@ from uav_search.mission.prior import LastKnown, PriorSettings
 from uav_search.mission.sensor import CameraSettings
 from uav_search.mission.targets import TargetSettings
 from uav_search.planning.registry import load_planner
-from uav_search.preparation.request import (
-    Request,
-    choose_regions,
-    fences,
-    locate,
-    no_fly_zones,
-    weight,
-)
+from uav_search.preparation.elevation import ElevationSource
+from uav_search.preparation.request import Cover, Request
+from uav_search.preparation.team_map import DEFAULT_SIDE_M, TeamMap
 
 MAX_BUFFER_M = 10_000
+MAX_GEOID_M = 110
 MAX_TITLE_LENGTH = 200
 
 S = TypeVar("S", bound=Settings)
 
 
 def build_request(options: Namespace, found: MapFile) -> Request:
-    notes: list[str] = []
-    with _naming("--no-fly"):
-        no_fly = found.no_fly + [zone for source in options.no_fly for zone in no_fly_zones(found, source, notes)]
-    with _naming("--no-fly-circle"):
-        no_fly += [circle(locate(found, position), _radius_m(radius)) for position, radius in options.no_fly_circle]
-    with _naming("--fence"):
-        inside, outside = fences(found, options.fence) if options.fence else ([], [])
-    with _naming(str(options.area)):
-        limits = {id(region) for region in no_fly + inside}
-        offered = [region for region in found.regions if id(region) not in limits] or inside
-        regions = choose_regions(offered, options.region)
-    with _naming("--launch"):
-        launches = [locate(found, text) for text in options.launch] or ([found.home] if found.home else [])
-    with _naming("--weight"):
-        weights = [weight(found, text) for text in options.weight]
+    notes = [f"{option} is given more than once, and only the last is used." for option in options.repeated]
+    team_map = TeamMap(found, notes)
     if not 0 <= options.buffer <= MAX_BUFFER_M:
         raise InputError(f"--buffer: give 0 to {MAX_BUFFER_M:,} m")
-    if options.terrain and options.ground_amsl is not None:
-        raise InputError("--ground-amsl is for flat ground; leave it out, or leave out --terrain")
+    if not 1 <= options.no_fly_width <= MAX_BUFFER_M:
+        raise InputError(f"--no-fly-width: give 1 to {MAX_BUFFER_M:,} m")
+    with _naming("--kind"):
+        for text in options.kind:
+            team_map.set_kind(text)
+    with _naming("--no-fly"):
+        zones = [zone for source in options.no_fly for zone in team_map.no_fly_zones(source, options.no_fly_width)]
+    with _naming("--no-fly-circle"):
+        zones += [circle(team_map.locate(position), _radius_m(radius)) for position, radius in options.no_fly_circle]
+    with _naming("--fence"):
+        drawn = [team_map.fences(source) for source in options.fence]
+        fences = [fence for inside, _ in drawn for fence in inside]
+        zones += [zone for _, outside in drawn for zone in outside]
+    segments = [region for region in team_map.unused(found.regions) if not region.kind]
+    with _naming(", ".join(map(str, options.area))):
+        chosen = team_map.to_search(options.region, fences, may_propose=False)
+        regions = [team_map.searched_ground(shape, options.buffer) for shape in chosen]
+    with _naming("--launch"):
+        launches = [team_map.locate(text) for text in options.launch] or ([found.home] if found.home else [])
+    with _naming("--weight"):
+        weights = [team_map.weight(text, [], DEFAULT_SIDE_M) for text in options.weight]
+    with _naming("--cover"):
+        cover = [_cover(team_map, text) for text in options.cover]
     _with(AreaSettings(), "--cell-size", cell_size_m=options.cell_size)
     _with(AreaSettings(), "--ground-amsl", ground_amsl_m=options.ground_amsl)
 
-    last_known = _last_known(options, found)
+    last_known = _last_known(options, team_map)
+    ground = [*(region for region in found.regions if region.kind), *found.lines, *found.markers]
+    team_map.use(region for region in found.regions if region.kind == "woods")
+    team_map.note_what_is_left()
     base = _fleet(_base(options, last_known, notes), options.vehicles, len(launches))
     return Request(
         base=replace(base, name=", ".join(region.name for region in regions)[:MAX_TITLE_LENGTH]),
         regions=regions,
-        fences=found.fences + inside,
-        no_fly=no_fly + outside,
+        fences=found.fences + fences,
+        no_fly=found.no_fly + zones,
         launches=launches,
         cell_size_m=options.cell_size,
-        camera=_with(base.sensor.camera or CameraSettings(), "--fov", horizontal_fov_deg=options.fov),
+        camera=base.sensor.camera or CameraSettings(),
         buffer_m=options.buffer,
-        # The plan's elevation is that of its own home position.
-        ground_amsl_m=found.home_amsl_m if options.ground_amsl is None and not options.launch else options.ground_amsl,
-        terrain=options.terrain,
+        ground_amsl_m=_flat_ground_amsl_m(options, found),
+        terrain=_terrain(options),
+        segments=[region for region in segments if not any(region is shape for shape in chosen)],
+        landmarks=ground,
+        ground=ground,
+        cover=cover,
+        cover_classes=options.cover_class,
         keep_speed=options.speed is not None,
         prior=options.prior,
         weights=weights,
         last_known=last_known,
         notes=notes,
     )
+
+
+def _terrain(options: Namespace) -> ElevationSource | None:
+    if options.terrain and options.ground_amsl is not None:
+        raise InputError("--ground-amsl is for flat ground; leave it out, or leave out --terrain")
+    if options.geoid_height is not None and not (options.terrain and abs(options.geoid_height) <= MAX_GEOID_M):
+        raise InputError(f"--geoid-height corrects --terrain; give both, and -{MAX_GEOID_M} to {MAX_GEOID_M} m")
+    return ElevationSource(options.terrain, options.sea, options.geoid_height) if options.terrain else None
+
+
+def _flat_ground_amsl_m(options: Namespace, found: MapFile) -> float | None:
+    # A plan's elevation is that of its own home position.
+    known = [options.ground_amsl, None if options.launch else found.home_amsl_m, 0.0 if options.sea else None]
+    return next((height_m for height_m in known if height_m is not None), None)
+
+
+def _cover(team_map: TeamMap, text: str) -> Cover:
+    """From `SOURCE` or `SOURCE=70%`."""
+    parts = re.fullmatch(r"(.*?)(?: *= *(\d+(?:\.\d*)?) *%)?", text, re.DOTALL)
+    name, percent = parts.groups() if parts else (text, None)
+    if percent and float(percent) > 100:
+        raise InputError(f"{percent}% is more than all of the ground; give the share that the trees hide from above")
+    source = Path(name) if is_raster(Path(name)) else team_map.covered(name)
+    return Cover(name, source, float(percent) / 100 if percent else None)
 
 
 def _base(options: Namespace, last_known: LastKnown | None, notes: list[str]) -> Mission:
@@ -93,13 +130,16 @@ def _base(options: Namespace, last_known: LastKnown | None, notes: list[str]) ->
             load_planner(options.planner)
     if options.height is not None and any(vehicle.height_m for vehicle in base.vehicles):
         raise InputError(f"--height: {options.base} gives vehicles heights of their own; change them there")
-    camera = base.sensor.camera and _with(base.sensor.camera, "--fov", horizontal_fov_deg=options.fov)
+    camera = base.sensor.camera
+    if options.fov is not None:
+        camera = _with(camera or CameraSettings(), "--fov", horizontal_fov_deg=options.fov)
     targets = base.simulation.targets
     if targets == TargetSettings():
         targets = _rehearsal_target(last_known)
     return replace(
         base,
         duration_s=base.flight.endurance_s if base.duration_s == Mission().duration_s else base.duration_s,
+        coordinates=options.coordinates or base.coordinates,
         area=_with(AreaSettings(margin_m=base.area.margin_m), "--margin", margin_m=options.margin),
         flight=_with(_with(base.flight, "--height", height_m=options.height), "--speed", speed_mps=options.speed),
         planner=replace(base.planner, name=options.planner or base.planner.name, objective="find"),
@@ -125,13 +165,13 @@ def _fleet(base: Mission, wanted: int | None, launches: int) -> Mission:
     return base
 
 
-def _last_known(options: Namespace, found: MapFile) -> LastKnown | None:
+def _last_known(options: Namespace, team_map: TeamMap) -> LastKnown | None:
     if not options.last_known:
         if any(value is not None for value in (options.radius, options.age, options.target_speed, options.drift)):
             raise InputError("--radius, --age, --target-speed and --drift describe a position; give --last-known too")
         return None
     with _naming("--last-known"):
-        marker = locate(found, options.last_known)
+        marker = team_map.locate(options.last_known)
     known = LastKnown(place=Place(latitude_deg=marker.latitude_deg, longitude_deg=marker.longitude_deg))
     known = _with(_with(known, "--radius", radius_m=options.radius), "--age", age_s=options.age)
     known = _with(known, "--target-speed", speed_mps=options.target_speed)

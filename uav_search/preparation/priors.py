@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_search.errors import InputError
-from uav_search.formats.mission_file import blaming
-from uav_search.formats.rasters import Raster, read_raster
+from uav_search.formats.raster_files import read_tiles
+from uav_search.formats.rasters import Raster, mosaic
 from uav_search.geo.frames import MapFrame
 from uav_search.geo.shapes import lattice_inside
 from uav_search.mission.table import write_table
@@ -23,8 +23,7 @@ def prior_table(request: Request, frame: MapFrame, cells: Cells) -> tuple[str, .
     """Empty when every open cell is as likely as any other."""
     weights = cells.searched.astype(float)
     if request.prior:
-        with blaming(request.prior):
-            weights *= _from_raster(request.prior, frame, cells, request.notes)
+        weights *= _from_raster(request.prior, frame, cells, request.notes)
     weights = _weigh_regions(weights, request.weights, frame, cells)
     if not weights.any():
         raise InputError("the prior is 0 over all of the area; check --prior and --weight")
@@ -33,20 +32,23 @@ def prior_table(request: Request, frame: MapFrame, cells: Cells) -> tuple[str, .
     return write_table(1000 * weights / weights.max(), ".4g")
 
 
-def _from_raster(path: Path, frame: MapFrame, cells: Cells, notes: list[str]) -> Weights:
+def _from_raster(paths: list[Path], frame: MapFrame, cells: Cells, notes: list[str]) -> Weights:
     rows, cols = cells.searched.shape
-    raster = read_raster(path, frame, (0, 0, cols * cells.size_m, rows * cells.size_m))
+    bounds_m = 0, 0, cols * cells.size_m, rows * cells.size_m
+    tiles = read_tiles(paths, frame, bounds_m, notes)
+    name = ", ".join(tile.name for tile in tiles)
+    raster = tiles[0].raster if len(tiles) == 1 else mosaic([tile.raster for tile in tiles], frame, bounds_m)
     if (raster.values < 0).any():
         raise InputError(
-            f"holds the negative value {np.nanmin(raster.values):g}, which is no probability; if it stands for no "
-            "data, declare that in the file"
+            f"{name} holds the negative value {np.nanmin(raster.values):g}, which is no probability; if it stands for "
+            "no data, declare that in the file"
         )
     lattice = Raster.lattice(frame, 0, 0, cells.size_m, (rows, cols))
     unknown = np.isnan(raster.onto(lattice, "max"))[cells.searched].mean()
     if unknown == 1:
-        raise InputError("has no data over the area; use a map that covers it")
+        raise InputError(f"{name} has no data over the area; use a map that covers it")
     if unknown:
-        notes.append(f"{path.name} has no data for {unknown:.0%} of the cells, which get a prior of 0.")
+        notes.append(f"{name} has no data for {unknown:.0%} of the cells, which get a prior of 0.")
     return np.nan_to_num(raster.holding(np.nan_to_num(raster.values)).onto(lattice, "average")).astype(float)
 
 

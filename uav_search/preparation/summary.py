@@ -5,10 +5,12 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from shapely import Polygon
 
+from uav_search.belief.cover import Canopy
 from uav_search.formats.areas.features import MapFile, Region
-from uav_search.geo.coordinates import to_mgrs
+from uav_search.geo.coordinates import grid_reference
 from uav_search.preparation.draft import Draft
 from uav_search.preparation.request import Request
 from uav_search.preparation.route import Route
@@ -17,7 +19,11 @@ WIDTH = 110
 
 
 def describe_file(found: MapFile) -> dict[str, Any]:
-    return {"regions": _regions(found.regions), "markers": [vars(marker) for marker in found.markers]}
+    return {
+        "regions": _regions(found.regions),
+        "lines": [{"name": line.name, "kind": line.kind, "length_m": round(line.length_m, 1)} for line in found.lines],
+        "markers": [vars(marker) for marker in found.markers],
+    }
 
 
 def describe_plan(request: Request, draft: Draft, route: Route | None) -> dict[str, Any]:
@@ -34,8 +40,12 @@ def describe_plan(request: Request, draft: Draft, route: Route | None) -> dict[s
         "chosen": [region.name for region in request.regions],
         "fence_m2": round(Polygon(site.fence).area, 1),
         "no_fly": _regions(request.no_fly),
+        "coordinates": mission.coordinates,
+        "segments": [segment.name for segment in mission.area.segments],
+        "under_cover": round(_under_cover(draft), 4),
         "launches": [
-            {"vehicle": name, "latitude_deg": round(at[0], 7), "longitude_deg": round(at[1], 7), "mgrs": to_mgrs(*at)}
+            {"vehicle": name, "latitude_deg": round(at[0], 7), "longitude_deg": round(at[1], 7)}
+            | {system: grid_reference(*at, system) for system in ("mgrs", "utm")}
             for name, at in launches.items()
         ],
         "ground_amsl_m": mission.area.ground_amsl_m,
@@ -58,6 +68,7 @@ def as_text(facts: dict[str, Any]) -> str:
     rows = [
         ("Area", f"{', '.join(facts['chosen'])}: {facts['area_m2']:,.0f} m², {facts['covered']:.0%} of it in cells"),
         ("Grid", f"{facts['cells']:,} cells of {facts['cell_size_m']:g} m, on {facts['rows']} x {facts['cols']}"),
+        *[("Cover", f"{facts['under_cover']:.0%} of the cells are under trees")] * bool(facts["under_cover"]),
         *(("No-fly", _zone(zone)) for zone in facts["no_fly"]),
         (
             "Flight",
@@ -65,7 +76,12 @@ def as_text(facts: dict[str, Any]) -> str:
             f"least {_minutes(facts['sweep_s'])}",
         ),
         *(
-            ("Launch", "{vehicle} at {latitude_deg:.6f}, {longitude_deg:.6f} ({mgrs})".format(**launch))
+            (
+                "Launch",
+                "{vehicle} at {latitude_deg:.6f}, {longitude_deg:.6f} ({0})".format(
+                    launch[facts["coordinates"]], **launch
+                ),
+            )
             for launch in facts["launches"]
         ),
     ]
@@ -88,6 +104,13 @@ def as_text(facts: dict[str, Any]) -> str:
 
 def heights_text(low_m: float, high_m: float) -> str:
     return f"{low_m:.0f}{f' to {high_m:.0f}' if round(high_m) > round(low_m) else ''} m above the ground"
+
+
+def _under_cover(draft: Draft) -> float:
+    if not (cover := draft.mission.area.cover):
+        return 0.0
+    closure = Canopy(cover).closure(*np.meshgrid(*draft.cells.centres_m))
+    return float((closure[draft.cells.searched] > 0).mean())
 
 
 def _regions(regions: Sequence[Region]) -> list[dict[str, Any]]:

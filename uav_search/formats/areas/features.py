@@ -2,15 +2,21 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 from pyproj import Geod, Transformer
 
 from uav_search.errors import InputError
+from uav_search.formats.areas.kinds import LINEAR_KINDS, line_kind, polygon_kind, tagged_kind
+from uav_search.geo.frames import MapFrame
+from uav_search.geo.shapes import polygons_of
+from uav_search.mission.area import LandmarkKind
 
 MAX_FILE_VERTICES = 1_000_000
 MAX_FEATURES = 20_000
@@ -18,6 +24,9 @@ MAX_NAME_LENGTH = 150
 MAX_RADIUS_M = 1e6
 CIRCLE_VERTICES = 90
 NAME_FIELDS = ("title", "name", "label")
+UNNAMED = "unnamed"
+# An outline that was walked or clicked ends only near its start. One that encloses little went out and back.
+CLOSING_GAP_M, CLOSING_GAP_SHARE, LEAST_AREA_PER_LENGTH2 = 30.0, 0.02, 0.01
 
 WGS84 = Geod(ellps="WGS84")
 
@@ -29,6 +38,7 @@ class Marker:
     name: str
     latitude_deg: float
     longitude_deg: float
+    kind: LandmarkKind = "marker"
 
 
 @dataclass(frozen=True)
@@ -37,10 +47,17 @@ class Region:
     polygons: list[list[Path]]  # each an outline and then its holes
     centre: Marker | None = None  # with `radius_m`, when it was drawn as a circle
     radius_m: float | None = None
+    kind: LandmarkKind | None = None  # None: not ground of some kind, but a segment or a zone
+    is_strip: bool = False  # the ground beside a line. Its holes are only where the line loops
 
     @property
     def vertices(self) -> Path:
         return np.concatenate([ring for polygon in self.polygons for ring in polygon])
+
+    @property
+    def rings(self) -> list[Path]:
+        """Each ends where it starts."""
+        return [np.vstack([ring, ring[:1]]) for polygon in self.polygons for ring in polygon]
 
     @property
     def outline_m(self) -> float:
@@ -53,6 +70,37 @@ class Region:
         return sum(outline - sum(holes) for outline, *holes in sizes)
 
 
+@dataclass(frozen=True)
+class Line:
+    name: str
+    paths: list[Path]
+    kind: LandmarkKind = "line"
+    width_m: float | None = None  # when the file gives one
+
+    @property
+    def vertices(self) -> Path:
+        return np.concatenate(self.paths)
+
+    @property
+    def length_m(self) -> float:
+        return sum(WGS84.line_length(*path.T) for path in self.paths)
+
+    def strip(self, side_m: float, ends: str = "round") -> Region:
+        """The ground within `side_m` of the line. Its `ends` are round, flat or square."""
+        project = MapFrame(self.paths[0][0, 1], self.paths[0][0, 0], 0.0).projection
+        # Receivers log a point a second, and the time to offset a line grows with the square of its wiggles.
+        tolerance_m = side_m / 100
+        lines = [shapely.LineString(np.column_stack(project(*path.T))).simplify(tolerance_m) for path in self.paths]
+        strips = shapely.buffer(lines, side_m, cap_style=ends, join_style="mitre" if ends == "square" else "round")
+        polygons = [
+            [np.column_stack(project(*ring.xy, inverse=True)) for ring in (part.exterior, *part.interiors)]
+            for part in polygons_of(shapely.union_all(strips))
+        ]
+        if not polygons:
+            raise InputError(f"the line {self.name!r} has no length; draw it again")
+        return Region(self.name, polygons, is_strip=True)
+
+
 @dataclass
 class MapFile:
     """Readers fill it through its methods, which check each feature and keep to the limits."""
@@ -61,42 +109,70 @@ class MapFile:
     fences: list[Region] = field(default_factory=list)
     no_fly: list[Region] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
-    open_lines: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)  # what else the file holds, in words
+    is_flight_plan: bool = False  # so all of its patterns were meant to be flown
+    files: list["MapFile"] = field(default_factory=list)  # that were merged into this one
     home: Marker | None = None
     home_amsl_m: float | None = None
     to_wgs84: Transformer | None = None  # for the features that follow
+    max_shapes: int = MAX_FEATURES
+    within: tuple[float, float, float, float] | None = None  # a reader may leave out what is outside this box
     _vertices: int = 0
     _paths: int = 0
 
+    def merge(self, other: "MapFile") -> None:
+        self.files.append(other)
+        for kind in ("regions", "fences", "no_fly", "markers", "lines", "passed_over"):
+            getattr(self, kind).extend(getattr(other, kind))
+        if other.home and self.home:
+            self.passed_over.append("a second plan's home position")
+        elif other.home:
+            self.home, self.home_amsl_m = other.home, other.home_amsl_m
+
     def add_feature(
-        self, name: object, polygons: Sequence[Sequence[Any]], lines: Sequence[Any], points: Sequence[Any]
+        self,
+        name: object,
+        polygons: Sequence[Sequence[Any]],
+        lines: Sequence[Any],
+        points: Sequence[Any],
+        tags: Mapping[str, object] | None = None,
     ) -> None:
-        """Take one named thing's geometry. A line that ends where it starts is an outline."""
-        label = clean_name(name)
+        """Take one named thing's geometry. A line that ends where it starts is an outline, unless tagged as a way."""
+        label, kind = clean_name(name), tagged_kind(tags or {})
         paths = [self.path(label, line) for line in lines if len(line)]
-        closed = [path for path in paths if len(path) > 3 and (path[0] == path[-1]).all()]
         outlines = [[self.path(label, ring) for ring in rings] for rings in polygons if len(rings)]
-        if outlines or closed:
-            self.regions.append(Region(label or "unnamed", outlines + [[path] for path in closed]))
-        if len(closed) < len(paths):
-            self.open_lines.append(label or "unnamed")
-        self.markers += [self.marker(label or "unnamed", point) for point in points]
+        label = label or UNNAMED
+        if kind not in LINEAR_KINDS:
+            # A receiver starts a new piece whenever it is paused.
+            if len(paths) > 1 and not any(map(_is_outline, paths)) and _is_outline(whole := np.concatenate(paths)):
+                paths = [whole] if _follow_on(paths) else paths
+            outlines += [[path] for path in paths if _is_outline(path)]
+            paths = [path for path in paths if not _is_outline(path)]
+        if outlines:
+            is_assignment = (tags or {}).get("class") == "Assignment"  # CalTopo's
+            self.regions.append(Region(label, outlines, kind=None if is_assignment else kind or polygon_kind(label)))
+        if ways := [path for path in paths if len(path) > 1]:
+            self.lines.append(Line(label, ways, kind or line_kind(label)))
+        self.markers += [self.marker(label, point, kind or "marker") for point in points]
+        if not (outlines or ways or points):
+            self.passed_over.append(f"{label!r}, which has no shape")
 
     def polygon(self, name: str, outline: Any) -> Region:
         return Region(name, [[self.path(name, outline)]])
 
-    def marker(self, name: str, point: Any) -> Marker:
+    def marker(self, name: str, point: Any, kind: LandmarkKind = "marker") -> Marker:
         longitude_deg, latitude_deg = self.path(name, [point])[0].tolist()
-        return Marker(name, latitude_deg, longitude_deg)
+        return Marker(name, latitude_deg, longitude_deg, kind)
 
     def path(self, name: str, points: Any) -> Path:
         """Check a list of positions, each east first. Heights and times after the first two numbers are dropped."""
         self._vertices += len(points)
         self._paths += 1
-        if self._vertices > MAX_FILE_VERTICES or self._paths > MAX_FEATURES:
+        if self._vertices > MAX_FILE_VERTICES or self._paths > self.max_shapes:
             raise InputError(
-                f"holds more than the limit of {MAX_FILE_VERTICES:,} vertices or {MAX_FEATURES:,} shapes; export only "
-                "the search area"
+                f"holds more than the limit of {MAX_FILE_VERTICES:,} vertices or {self.max_shapes:,} shapes; export "
+                "only the search area"
             )
         subject = f"{name!r}" if name else "a shape"
         try:
@@ -117,6 +193,24 @@ class MapFile:
             )
         path[:, 0] -= 360 * np.round(path[:, 0] / 360)
         return path
+
+
+def _is_outline(path: Path) -> bool:
+    if len(path) <= 3:
+        return False
+    if (gap_m := _gap_m(path[-1], path[0])) == 0 or gap_m > CLOSING_GAP_M:
+        return gap_m == 0
+    area_m2, length_m = WGS84.polygon_area_perimeter(*path.T)
+    encloses = abs(area_m2) > LEAST_AREA_PER_LENGTH2 * length_m**2
+    return gap_m < CLOSING_GAP_SHARE * length_m and encloses and shapely.Polygon(path).is_valid
+
+
+def _follow_on(paths: Sequence[Path]) -> bool:
+    return all(_gap_m(before[-1], after[0]) <= CLOSING_GAP_M for before, after in pairwise(paths))
+
+
+def _gap_m(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
+    return WGS84.inv(*one.tolist(), *other.tolist())[2]
 
 
 def circle(centre: Marker, radius_m: float) -> Region:

@@ -23,13 +23,13 @@ def read_geojson(document: Any, found: MapFile) -> None:
             # GeoJSON has no circles; web maps write one as a point with a radius in metres.
             centre = found.marker(name or "circle", geometry["coordinates"])
             found.regions.append(circle(centre, float(properties["radius"])))
-        elif geometry:
-            add_geometry(found, name, geometry)
+        else:
+            add_geometry(found, name, geometry, properties)
 
 
-def add_geometry(found: MapFile, name: object, geometry: dict[str, Any]) -> None:
+def add_geometry(found: MapFile, name: object, geometry: dict[str, Any] | None, tags: dict[str, Any]) -> None:
     parts: dict[str, list[Any]] = {"Polygon": [], "LineString": [], "Point": []}
-    pending = [geometry]
+    pending = [geometry] if geometry else []
     while pending:
         part = pending.pop()
         kind = part["type"].removeprefix("Multi")
@@ -39,7 +39,8 @@ def add_geometry(found: MapFile, name: object, geometry: dict[str, Any]) -> None
             raise InputError(f"has the type {part['type']!r:.40}, which GeoJSON lacks; export the area as GeoJSON")
         elif part["coordinates"]:
             parts[kind] += [part["coordinates"]] if kind == part["type"] else part["coordinates"]
-    found.add_feature(name, *parts.values())
+    if geometry or tags.get("class") not in ("Folder", "OperationalPeriod"):  # which CalTopo lists among its features
+        found.add_feature(name, parts["Polygon"], parts["LineString"], parts["Point"], tags)
 
 
 def _transformer(crs: Any) -> Transformer | None:

@@ -3,24 +3,25 @@
 from lxml import etree
 
 from uav_search.errors import InputError
-from uav_search.formats.areas.features import NAME_FIELDS, MapFile, clean_name
-from uav_search.formats.xml import kml_positions, parse_xml
+from uav_search.formats.areas.features import NAME_FIELDS, UNNAMED, MapFile, clean_name
+from uav_search.formats.xml import kml_positions
 
 
-def read_kml(content: bytes, found: MapFile) -> None:
-    root = parse_xml(content)
-    if root.tag.rpartition("}")[2] not in ("kml", "Document", "Folder", "Placemark"):
-        raise InputError("is XML but not KML; export the area as KML or GeoJSON")
+def read_kml(root: etree._Element, found: MapFile) -> None:
     for placemark in root.iter("{*}Placemark"):
         if next(placemark.iterancestors("{*}Placemark"), None) is not None:
             raise InputError(f"line {placemark.sourceline}: a placemark is inside another; export the area again")
         polygons = [_rings(polygon) for polygon in placemark.iter("{*}Polygon")]
         loose = [ring for ring in placemark.iter("{*}LinearRing") if "Boundary" not in ring.getparent().tag]
         lines = [_positions(line) for line in placemark.iter("{*}LineString")]
+        for track in placemark.iter("{*}Track"):
+            lines.append([place.text.split() for place in track.iterfind("{*}coord") if (place.text or "").strip()])
         points = [point for marker in placemark.iter("{*}Point") for point in _positions(marker)]
         found.add_feature(_name(placemark), polygons + [[_positions(ring)] for ring in loose], lines, points)
-    if not found.regions and root.find(".//{*}NetworkLink") is not None:
+    if not (found.regions or found.lines) and root.find(".//{*}NetworkLink") is not None:
         raise InputError("only links to its shapes, and links are not followed; save the polygon itself as KML")
+    for tag, noun in (("NetworkLink", "link"), ("GroundOverlay", "picture")):
+        found.passed_over += [f"the {noun} {_name(each) or UNNAMED!r}" for each in root.iter("{*}" + tag)]
 
 
 def _name(placemark: etree._Element) -> str:

@@ -24,18 +24,18 @@ _LATEST_UNIX_S = 1e11  # larger numbers count thousandths of a second, or less
 _ADVICE = "write times as 2026-01-26 15:57:02, or in seconds"
 
 
-def read_times(texts: Sequence[tuple[int, str]]) -> NDArray[np.float64]:
-    """Seconds from any zero for each (line, text); NaN where there is no time."""
+def read_times(texts: Sequence[tuple[int, str]], unit_s: float | None = None) -> NDArray[np.float64]:
+    """Seconds from any zero for each (line, text); NaN where there is no time. Bare numbers count `unit_s`."""
     dates = [date for _, text in texts if (date := _DAY_AND_MONTH.match(text))]
     month_first = any(int(date[3]) > 12 for date in dates)
-    times_s = np.array([_seconds(line, text, not month_first) for line, text in texts])
+    times_s = np.array([_seconds(line, text, not month_first, unit_s) for line, text in texts])
     timed = np.flatnonzero(~np.isnan(times_s))
     if len(timed) < 2:
         return times_s
     line, text = texts[timed[0]]
     if _TIME_OF_DAY.match(text):
         times_s[timed] = np.unwrap(times_s[timed], period=_DAY_S)
-    elif _NUMBER.fullmatch(text) and _are_spreadsheet_days(times_s[timed]):
+    elif not unit_s and _NUMBER.fullmatch(text) and _are_spreadsheet_days(times_s[timed]):
         times_s *= _DAY_S
     elif dates and not month_first and all(int(date[1]) <= 12 and date[2] != "." for date in dates):
         # Only the gaps between fixes matter, so within one day the order of day and month does not.
@@ -50,12 +50,12 @@ def _are_spreadsheet_days(numbers: NDArray[np.float64]) -> bool:
     return bool(numbers.min() > 30_000 and numbers.max() < 60_000 and 0 < np.ptp(numbers) / len(numbers) < 0.005)
 
 
-def _seconds(line: int, text: str, day_first: bool) -> float:
+def _seconds(line: int, text: str, day_first: bool, unit_s: float | None) -> float:
     if text.lower() in NO_VALUE:
         return math.nan
     try:
-        if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
-            seconds = float(text.replace(",", "."))
+        if _NUMBER.fullmatch(text) and (unit_s or not _COMPACT.fullmatch(text)):
+            seconds = float(text.replace(",", ".")) * (unit_s or 1)
             return seconds / 1000 ** max(0, math.ceil(math.log(max(seconds, 1) / _LATEST_UNIX_S, 1000)))
         moment = _moment(text, day_first)
         return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()

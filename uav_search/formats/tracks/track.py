@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_search.errors import InputError
-from uav_search.formats.tracks.times import read_times
+from uav_search.formats.tracks.times import NO_VALUE, read_times
 from uav_search.geo.coordinates import parse_position
 from uav_search.geo.frames import MapFrame
 
@@ -22,6 +22,7 @@ class Fix(NamedTuple):
     latitude: str
     longitude: str
     time: str
+    unit_s: float | None = None  # of a time that is a bare number, if the file says
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +41,13 @@ class Track:
 
 def make_track(name: str, fixes: Sequence[Fix]) -> Track | None:
     """The fixes in order of time. None if they never move."""
-    # Receivers log 0, 0 while they have no fix.
+    # While they have no fix, receivers log blanks or 0, 0.
+    fixes = [fix for fix in fixes if not {fix.latitude.strip().lower(), fix.longitude.strip().lower()} & NO_VALUE]
     located = [(fix, position) for fix in fixes if (position := _position(fix)) != (0.0, 0.0)]
     if len({position for _, position in located}) < 2:
         return None
     positions = np.array([position for _, position in located])
-    times_s = read_times([(fix.line, fix.time.strip()) for fix, _ in located])
+    times_s = read_times([(fix.line, fix.time.strip()) for fix, _ in located], fixes[0].unit_s)
     timed = np.flatnonzero(~np.isnan(times_s))
     if 2 * len(timed) <= len(times_s) or np.ptp(times_s[timed]) < 0.1:
         return Track(name, positions[:, 0], positions[:, 1], None)
