@@ -28,6 +28,7 @@
   <exec_depend>python3-lxml</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pymavlink-pip</exec_depend>
   <exec_depend>python3-pyproj</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>

@@ -8,7 +8,7 @@ EXTRAS = {
     "studies": ["joblib>=1.4", "matplotlib>=3.6", "scipy", "tqdm"],
     "cluster": ["dask[distributed]"],
     "maps": ["matplotlib>=3.6", "pyogrio>=0.9", "rasterio>=1.3"],
-    "camera": ["onnxruntime", "opencv-python-headless"],
+    "camera": ["onnxruntime", "opencv-python-headless", "pillow>=9.4"],
     "console": ["aiohttp>=3.9", "pytak>=7.6"],
 }
 
@@ -19,7 +19,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["uav_search*"]),
-    package_data={"": ["py.typed", "*.yaml", "*.xml", "*.sdf", "*.rviz", "static/*"]},
+    package_data={"": ["py.typed", "*.yaml", "*.xml", "*.sdf", "*.rviz", "*.onnx", "static/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/uav_search"]),
         ("share/uav_search", ["package.xml"]),

@@ -10,6 +10,7 @@ _EXTRA_OF = {
     "pyogrio": "maps",
     "rasterio": "maps",
     "cv2": "camera",
+    "PIL": "camera",
     "onnxruntime": "camera",
     "aiohttp": "console",
     "pytak": "console",

@@ -14,6 +14,8 @@ COMMANDS = {
     "check": "run the preflight checks",
     "watch": "serve the live map",
     "report": "write the debrief of a recorded mission",
+    "detect": "run a detector on images, a video or a recorded flight",
+    "calibrate": "measure the camera's mounting and delay from a flight over a marker",
     "reproduce": "repeat the experiments of the two papers",
     "compare": "measure planners side by side",
 }
