@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from uav_search import Grid
-from uav_search.planning.adaptive import footprint, intercept
+from uav_search.belief import occupancy
+from uav_search.belief.cell_filter import CellFilter
+from uav_search.planning.adaptive import intercept
 from uav_search.planning.adaptive.board import Board
 from uav_search.planning.adaptive.endgame import endgame
-from uav_search.planning.adaptive.field import Field
 from uav_search.planning.adaptive.polish import polish
 from uav_search.planning.adaptive.sweep import Style, Task, sweep
 from uav_search.planning.baselines.paths import moves_from
-from uav_search.planning.planner import PlannerOptions
 
 
 def random_task(seed, rows, cols, slots):
@@ -73,19 +73,19 @@ def test_ways_round_obstacles_are_shortest():
 
 def test_a_groups_footprint_matches_sampled_members():
     random = np.random.default_rng(0)
-    radius, count = footprint.EXTENTS[footprint.GROUP]
+    radius, count = occupancy.EXTENTS[occupancy.GROUP]
     centre = 7.8125 + 3.3125j  # the middle of one part of cell (3, 7)
     members = centre + radius * np.sqrt(random.random((9999, count))) * np.exp(
         2j * np.pi * random.random((9999, count))
     )
     cells = itertools.product(range(2, 7), range(5, 10))
     sampled = [((members.imag // 1 == row) & (members.real // 1 == col)).any(axis=1).mean() for row, col in cells]
-    rows, table = footprint.around(*np.array([[centre.real], [centre.imag], [footprint.GROUP]]), row=4, col=7)
+    rows, table = occupancy.around(*np.array([[centre.real], [centre.imag], [occupancy.GROUP]]), row=4, col=7)
     np.testing.assert_allclose(table[rows[0]], sampled, atol=0.06)
 
 
 def test_the_field_keeps_its_mass_off_blocked_cells_and_spreads_like_a_random_walk():
-    field = Field(Grid(41, 41, blocked={0}), PlannerOptions(objective="find"))
+    field = CellFilter(Grid(41, 41, blocked={0}), None, "find", 300)
     field.mass[:] = 0
     field.mass[1, 20, 20] = 1
     field.wait(30)

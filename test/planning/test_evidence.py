@@ -25,11 +25,11 @@ def test_looks_without_gaps_take_no_room():
 
 
 def test_the_map_weighs_hits_misses_and_coverage():
-    planner = make_planner("random", Grid(1, 4), p_detect=1, p_false_alarm=0)
+    planner = make_planner("random", Grid(1, 4), p_detect=0.8, p_false_alarm=0)
     planner.observe(Observation(0, True))
     planner.observe_shared(Observation(1, False))
     planner.observe(Observation(2, False, coverage=0.25))
-    rates = np.array([1.25 / 2, 0.25 / 2, 0.25 / 1.25, 0.25])
+    rates = np.array([0.25 * 0.2 + 1 / 1.8, 0.25 * 0.2, 0.25 * 0.2**0.25, 0.25])
     assert planner.belief()[0] == pytest.approx(rates / rates.sum())
     planner.settle(0, confirmed=False)
     assert planner.belief()[0, 0] == planner.belief()[0, 1]

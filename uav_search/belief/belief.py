@@ -24,7 +24,7 @@ from uav_search.belief.passes import SweepHistory
 from uav_search.belief.scenarios import Moving, Scenario, Scenarios, Still
 from uav_search.belief.sensor import SensorModel
 from uav_search.events.core import Event
-from uav_search.events.search import Clue, Effort, Sortie, Withdrawal
+from uav_search.events.search import Clue, Effort, SearchBegan, Withdrawal
 from uav_search.events.sweeps import SharedSweeps, Sweep
 from uav_search.mission.mission import Mission
 
@@ -75,7 +75,7 @@ class Belief:
                 news = self._history.add(event)
             case SharedSweeps():
                 news = sum(map(self._history.add, event.sweeps)) > 0
-            case Sortie():
+            case SearchBegan():
                 news, self._start_s = event.time_s < self._start_s, min(event.time_s, self._start_s)
             case Clue():
                 news = self._add_clue(event, time_s - event.age_s)
@@ -189,7 +189,7 @@ class Belief:
         for share, scenario in self._mixture:
             if isinstance(scenario, Moving) and isinstance(exposure := self._own[scenario], MovingExposure):
                 places_m, velocities_mps = scenario.trajectories.at(time_s)
-                weights = np.full(len(places_m), share * scenario.weight / len(places_m))
+                weights: Floats = np.full(len(places_m), share * scenario.weight / len(places_m))
                 if not prior:
                     weights *= exposure.miss()
                 if detectable:

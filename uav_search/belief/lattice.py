@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from uav_search.geo.grid import Grid
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]  # of single or double precision
 Indices = NDArray[np.intp]
 Window = tuple[slice, slice]  # rows and columns
 

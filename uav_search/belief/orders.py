@@ -8,23 +8,25 @@ import msgspec
 from uav_search.belief.clues import check_clue
 from uav_search.belief.effort import check_effort
 from uav_search.errors import InputError
+from uav_search.events.orders import Assignment
 from uav_search.events.search import Clue, Effort, Verdict, Withdrawal
 from uav_search.mission.site import Site
 
-Order = Clue | Withdrawal | Effort | Verdict
+Order = Clue | Withdrawal | Effort | Verdict  # these say something about the search, and the incident log keeps them
+AnyOrder = Order | Assignment
 
 # A clue takes most of the probability with it, so a mistyped one would make the area look cleared.
 REFUSED_BEYOND_M = 2000.0
 
 
-def order_id(order: Order) -> str:
+def order_id(order: AnyOrder) -> str:
     """Its own id. An order that has none is named by what it says."""
     return order.order_id or f"{type(order).__name__.lower()}-{crc32(msgspec.json.encode(order)):08x}"
 
 
-def check_order(site: Site, order: Order) -> None:
+def check_order(site: Site, order: AnyOrder) -> None:
     """Raise `InputError` for an order that must not be taken."""
-    if isinstance(order, Clue | Verdict) and not math.hypot(order.east_m, order.north_m) < 1e6:
+    if isinstance(order, Clue | Verdict | Assignment) and not math.hypot(order.east_m, order.north_m) < 1e6:
         raise InputError("its place is not within 1,000 km of the area")
     if isinstance(order, Clue):
         check_clue(order)

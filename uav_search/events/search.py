@@ -56,8 +56,8 @@ class Clue(Event, frozen=True):
     drift_error_mps: float | None = None  # one standard deviation along each axis; None: a quarter of the drift
 
 
-class Sortie(Event, frozen=True):
-    """A flight of this search began. Only the incident log says so."""
+class SearchBegan(Event, frozen=True):
+    """When the first sortie of this search was started. Only the incident log says so."""
 
     time_s: float
 

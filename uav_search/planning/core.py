@@ -1,25 +1,37 @@
 """The planner as a core: looks in, waypoints out."""
 
 import math
-from collections import deque
+from collections.abc import Sequence
 from typing import Any
+from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
+from uav_search.belief.belief import Belief
+from uav_search.belief.clues import MISSION_CLUE, mission_clues
+from uav_search.belief.effort import effort_miss
+from uav_search.belief.lattice import Floats, Lattice
+from uav_search.belief.orders import AnyOrder, Order
 from uav_search.errors import InputError
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
 from uav_search.events.fleet import PeerIntent, SharedLooks
-from uav_search.events.search import BeliefMap, Clue, FindStatus, Intent, Looks, OrderAck, Verdict
+from uav_search.events.orders import Assignment
+from uav_search.events.search import BeliefMap, Clue, Effort, FindStatus, Intent, Looks, OrderAck, Verdict, Withdrawal
+from uav_search.events.sweeps import SharedSweeps
 from uav_search.events.vehicle import SlotClosed, Waypoint
 from uav_search.mission.mission import Mission
+from uav_search.planning.baselines.datum import DatumPattern
+from uav_search.planning.evidence import EvidencePlanner
+from uav_search.planning.orders import Orders
 from uav_search.planning.planner import Planner
 from uav_search.planning.registry import make_planner
 from uav_search.seeds import derive_seed
 
 BELIEF_EVERY_S = 2.0
 BELIEF_CELLS_PER_S = 5_000  # a large map goes out less often
+LEAST_MISS = 1e-6  # no search rules a cell out
 LONGEST_SLOT = 3.0  # in slots; a longer wait between decisions was a hold, and the targets moved meanwhile
-ORDERS_REMEMBERED = 256
 
 
 def planner_for(mission: Mission, vehicle: str) -> Planner:
@@ -39,7 +51,7 @@ def planner_for(mission: Mission, vehicle: str) -> Planner:
         fleet=tuple(mission.names),
         eta=settings.eta,
     )
-    for clue in mission.site.clues:
+    for clue in mission_clues(mission):
         planner.add_clue(clue)
     return planner
 
@@ -48,7 +60,7 @@ class PlannerCore(Core):
     """Answers a closed slot once that slot's looks are in. The two travel apart and come in either order."""
 
     name = "planner"
-    consumes = (SlotClosed, Looks, SharedLooks, PeerIntent, Clue, Verdict)
+    consumes = (SlotClosed, Looks, SharedLooks, PeerIntent, Clue, Withdrawal, Effort, Verdict, Assignment)
     produces = (Waypoint, Intent, BeliefMap, OrderAck, Notice)
     tick_s = 1.0
 
@@ -62,7 +74,12 @@ class PlannerCore(Core):
         self._waypoint: Waypoint | None = None
         self._decided: Now | None = None
         self._decisions = 0
-        self._orders: deque[str] = deque(maxlen=ORDERS_REMEMBERED)
+        steers = isinstance(self._planner, DatumPattern) or not isinstance(self._planner, EvidencePlanner)
+        self._orders = Orders(mission, "" if steers else f"{mission.planner.name} does not steer by clues")
+        self._orders.taken.update(clue.order_id for clue in mission_clues(mission))
+        self._efforts: dict[str, Effort] = {}
+        self._withdrawn: set[str] = set()
+        self._known_until_s = -math.inf  # the planner has the looks up to this time
         self._belief_changed = True
         self._belief_s = -math.inf
 
@@ -82,8 +99,8 @@ class PlannerCore(Core):
                 self._belief_changed = True
             case PeerIntent():
                 self._planner.hear_intent(event.vehicle, event.cells)
-            case Clue() | Verdict():
-                return self._obey(event, now)
+            case Clue() | Withdrawal() | Effort() | Verdict() | Assignment():
+                return self._orders.take(event, now, self._apply)
         return []
 
     def tick(self, now: Now) -> list[Event]:
@@ -108,17 +125,55 @@ class PlannerCore(Core):
             "planner": self._planner.state(),
             "idle_s": self._idle_s(now),
             "decisions": self._decisions,
-            "orders": list(self._orders),
+            "orders": sorted(self._orders.taken),
+            "prior": self._prior_checksum(),
         }
 
     def restore(self, state: dict[str, Any], elapsed_s: float, now: Now) -> None:
         if state["kind"] != (kind := self.state(now)["kind"]):
             raise InputError(f"was learned by the planner {state['kind']}, not by {kind}")
+        # C-Exp3 and the patterns learn nothing from the prior, and take today's.
+        if state.get("prior", prior := self._prior_checksum()) != prior and not isinstance(
+            self._planner, EvidencePlanner
+        ):
+            raise InputError("was learned on other prior weights")
         self._planner.restore(state["planner"])
+        self._known_until_s = now.mission_s - elapsed_s
         idle_s = elapsed_s + state["idle_s"]
         self._decided = Now(now.mission_s - idle_s, now.monotonic_s - idle_s)
         self._decisions = state["decisions"]
-        self._orders.extend(state["orders"])
+        standing = self._orders.taken
+        # 0.1.0 did not name the mission's clues. Its planner had them all.
+        self._orders.taken = {*state["orders"], *(() if "prior" in state else standing)}
+        for name in sorted(self._orders.taken - standing):
+            if name.startswith(MISSION_CLUE):
+                self._orders.taken.remove(name)
+                self._planner.withdraw_clue(name)
+
+    def recall(self, events: Sequence[Event], now: Now) -> None:
+        """Sweeps that its state lacks become one chance of a miss for each cell."""
+        stated_s = {clue.order_id: clue.age_s for clue in mission_clues(self._mission)}
+        missed = Belief(self._mission, now.mission_s)
+        for event in events:
+            if isinstance(event, SharedSweeps):
+                for sweep in event.sweeps:
+                    if sweep.time_s > self._known_until_s:
+                        missed.add(sweep, now.mission_s)
+        if missed.revision:
+            self._planner.observe_searched(self._by_cell(1 - missed.pod()))
+        for event in events:
+            if isinstance(event, Clue) and event.order_id in stated_s and self._known_until_s == -math.inf:
+                # The mission's clue is older than the file says, if an earlier sortie began with it.
+                if event.age_s > stated_s[event.order_id] + self._mission.slot_s:
+                    self._planner.withdraw_clue(event.order_id)
+                    self._planner.add_clue(event)
+            elif isinstance(event, Order):
+                self._orders.take(event, now, self._apply)
+            if isinstance(event, Effort) and event.order_id not in self._withdrawn:
+                self._efforts[event.order_id] = event
+            elif isinstance(event, Withdrawal):
+                self._efforts.pop(event.withdrawn_id, None)
+                self._withdrawn.add(event.withdrawn_id)
 
     def _idle_s(self, now: Now) -> float:
         """Mission time since the last decision. The monotonic clock bounds it, as the system's may have been set."""
@@ -146,25 +201,36 @@ class PlannerCore(Core):
         cells, values = zip(*(self._planner.intent() or [(cell, 1.0)]), strict=True)
         return [self._waypoint, Intent(now.mission_s, tuple(map(int, cells)), tuple(map(float, values)))]
 
-    def _obey(self, order: Clue | Verdict, now: Now) -> list[Event]:
-        if order.order_id not in self._orders:
-            try:
-                self._apply(order)
-            except InputError as error:
-                refusal = Notice(now.mission_s, Level.WARN, f"refused a {type(order).__name__.lower()}: {error}")
-                return [OrderAck(now.mission_s, order.order_id, False, str(error)), refusal]
-            if order.order_id:
-                self._orders.append(order.order_id)
-            self._belief_changed = True
-        return [OrderAck(now.mission_s, order.order_id, True)]
+    def _apply(self, order: AnyOrder) -> None:
+        self._belief_changed = True
+        match order:
+            case Clue() if order.order_id not in self._withdrawn:
+                self._planner.add_clue(order)
+            case Effort() if order.order_id not in self._withdrawn:
+                self._efforts[order.order_id] = order
+                self._planner.observe_searched(self._missed_by(order))
+            case Withdrawal():
+                self._withdrawn.add(order.withdrawn_id)
+                self._planner.withdraw_clue(order.withdrawn_id)
+                if effort := self._efforts.pop(order.withdrawn_id, None):
+                    self._planner.observe_searched(1 / self._missed_by(effort))
+            case Assignment():
+                raise InputError("only a path planner stays over a find; fly adaptive with the objective find")
+            case Verdict() if order.status is not FindStatus.UNCONFIRMED:
+                cell = self._grid.nearest_open(order.east_m, order.north_m)
+                self._planner.settle(cell, order.status is FindStatus.CONFIRMED)
 
-    def _apply(self, order: Clue | Verdict) -> None:
-        if not math.hypot(order.east_m, order.north_m) < 1e6:
-            raise InputError("its place is not within 1,000 km of the area")
-        if isinstance(order, Clue):
-            if not all(0 <= value < 1e7 for value in (order.radius_m, order.age_s, order.speed_mps)):
-                raise InputError("its radius, age and speed must be 0 or more")
-            self._planner.add_clue(order)
-        elif order.status is not FindStatus.UNCONFIRMED:
-            cell = self._grid.nearest_open(order.east_m, order.north_m)
-            self._planner.settle(cell, order.status is FindStatus.CONFIRMED)
+    def _missed_by(self, effort: Effort) -> NDArray[np.float64]:
+        lattice = Lattice.over(self._grid)
+        miss = np.ones(lattice.shape, np.float32)
+        window, missed = effort_miss(lattice, effort)
+        miss[window] = missed
+        return self._by_cell(miss)
+
+    def _by_cell(self, miss: Floats) -> NDArray[np.float64]:
+        parts = len(miss) // self._grid.rows
+        mean = miss.reshape(self._grid.rows, parts, -1, parts).mean(axis=(1, 3), dtype=np.float64)
+        return np.maximum(mean, LEAST_MISS)
+
+    def _prior_checksum(self) -> int:
+        return crc32("\n".join(self._mission.prior.weights).encode())

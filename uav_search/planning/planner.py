@@ -56,6 +56,15 @@ class Planner(ABC):
     def add_clue(self, clue: Clue) -> None:
         """Take news of where a target was."""
 
+    def withdraw_clue(self, order_id: str) -> None:
+        """Forget the clue with that id, if it was taken."""
+
+    def observe_searched(self, miss: NDArray[np.float64]) -> None:
+        """Take rows x cols of the chance that other searchers, or earlier sorties, missed a target in each cell.
+
+        When such a report is withdrawn, its reciprocal comes.
+        """
+
     def settle(self, cell: int, confirmed: bool) -> None:
         """Take the operator's word that what was seen in the cell is a target, or is not."""
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_search.belief.clues import clue_map
+from uav_search.belief.lattice import cell_lattice
 from uav_search.errors import InputError, SettingError
 from uav_search.mission.mission import Mission
-from uav_search.planning.evidence import clue_map
 from uav_search.seeds import derive_seed
 from uav_search.sim.worlds import WORLDS, make_world
 
@@ -21,9 +22,7 @@ def _true_prior(mission: Mission) -> NDArray[np.float64] | None:
     site = mission.site
     if not site.clues:
         return site.prior
-    near_clue = clue_map(site.grid, site.clues[0])
-    both = near_clue if site.prior is None else near_clue * site.prior
-    return both if both.any() else near_clue
+    return clue_map(cell_lattice(site.grid), site.clues[0], site.grid.open_mask if site.prior is None else site.prior)
 
 
 def world_options(mission: Mission) -> dict[str, Any]:

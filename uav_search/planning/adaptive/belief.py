@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from uav_search.belief.cell_filter import CellFilter
+from uav_search.belief.lattice import Floats
 from uav_search.events.search import Clue, Observation
 from uav_search.geo.grid import Grid
-from uav_search.planning.adaptive.arrays import Floats
-from uav_search.planning.adaptive.field import Field
 from uav_search.planning.adaptive.haunts import Haunts
 from uav_search.planning.adaptive.sensor import Sensor
 from uav_search.planning.adaptive.track import Track
@@ -25,7 +25,7 @@ class Unseen:
     def __init__(self, grid: Grid, options: PlannerOptions) -> None:
         self._sensor = Sensor.of(options)
         self._slot_s = options.slot_s
-        self.field = Field(grid, options)
+        self.field = CellFilter(grid, options.prior, options.objective, options.horizon)
 
     def step(self) -> None:
         self.field.step()
@@ -40,6 +40,14 @@ class Unseen:
 
     def add_clue(self, clue: Clue) -> None:
         self.field.add_clue(clue, self._slot_s)
+        self._normalise()
+
+    def withdraw_clue(self, clue_id: str) -> None:
+        self.field.withdraw_clue(clue_id)
+        self._normalise()
+
+    def thin(self, miss: Floats) -> None:
+        self.field.thin(miss)
         self._normalise()
 
     def settle(self, cell: int, confirmed: bool) -> None:
@@ -64,7 +72,7 @@ class Unseen:
 
 
 class Quarry(Unseen):
-    """For `contact`: the posterior of one target or group. The `Field` and the `Track` share a total of 1."""
+    """For `contact`: the posterior of one target or group. The `CellFilter` and the `Track` share a total of 1."""
 
     def __init__(self, grid: Grid, options: PlannerOptions, random: np.random.Generator) -> None:
         super().__init__(grid, options)
@@ -105,12 +113,17 @@ class Quarry(Unseen):
             self._normalise()
             self._haunts.note_hit(cell, self.tracked)
             self.track.learned |= self.tracked > _SURE
+            self.field.forget_looks()
         else:
             ruled_out = (seen - false) / (1 - false)
             self.field.miss(cell, ruled_out, age_slots)
             if self.tracked:
                 self.track.weights *= 1 - ruled_out * self.track.in_cell(cell, age_slots)
             self._normalise()
+
+    def add_clue(self, clue: Clue) -> None:
+        self.field.add_clue(clue, self._slot_s, self.tracked)
+        self._normalise()
 
     def settle(self, cell: int, confirmed: bool) -> None:
         """What was rejected is still there to be seen, so later hits in its cell count as misses."""

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_search.belief.lattice import Floats, Indices
 from uav_search.geo.grid import MOVES, Grid
-from uav_search.planning.adaptive.arrays import Floats, Indices
 from uav_search.planning.baselines.paths import moves_from
 
 CLOSED = -1e9  # the gain of a square that cannot be entered

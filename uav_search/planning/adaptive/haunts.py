@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from uav_search.planning.adaptive.arrays import Floats, pack, unpack
+from uav_search.belief.lattice import Floats
+from uav_search.belief.packing import pack, unpack
 
 _LOST_SLOTS = range(22, 46)  # after the last hit; over these about 70% of a lost track is expected back at its haunts
 _RETURN = 0.05  # a slot, in that time

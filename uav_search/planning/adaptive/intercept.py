@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_search.belief import occupancy
+from uav_search.belief.lattice import Floats
 from uav_search.geo.grid import Grid
-from uav_search.planning.adaptive import footprint
-from uav_search.planning.adaptive.arrays import Floats
 from uav_search.planning.adaptive.board import Board
 
 DEPTH = 7  # moves
@@ -33,10 +33,10 @@ def best_path(board: Board, cell: int, places: Floats, extents: Floats, p_detect
     grid, count = board.grid, len(extents)
     south, west = cell // grid.cols - _CENTRE, cell % grid.cols - _CENTRE
     inside = np.clip(places - np.array([[west], [south]], np.float32), 0, _SIDE - 0.01)
-    whole, part = np.divmod((inside * footprint.PARTS).astype(np.intp), footprint.PARTS)
+    whole, part = np.divmod((inside * occupancy.PARTS).astype(np.intp), occupancy.PARTS)
     spots = ((whole[:, 1] + 1) * _SIDE + whole[:, 0] + 1) * count + np.arange(count)
-    shapes = (extents.astype(np.intp) * footprint.PARTS + part[:, 1]) * footprint.PARTS + part[:, 0]
-    table = np.float32(p_detect) * footprint.by_part()
+    shapes = (extents.astype(np.intp) * occupancy.PARTS + part[:, 1]) * occupancy.PARTS + part[:, 0]
+    table = np.float32(p_detect) * occupancy.by_part()
     margin = np.zeros(((_SIDE + 2) * _SIDE + 2, count), np.float32)
     seen = margin[_SIDE + 1 :]  # window cells x walkers: the chance of a hit at this step
     usable, paces = _usable(grid, south, west), _paces(board.diagonal_slots)

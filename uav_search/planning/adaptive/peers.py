@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from uav_search.planning.adaptive.arrays import Floats
+from uav_search.belief.lattice import Floats
 
 _GRACE_SLOTS = 6  # an intent lapses this long after it should have been flown, so a silent peer holds no ground
 _KEPT = 0.95  # the chance that a promise is

@@ -86,6 +86,14 @@ class AdaptivePlanner(Planner):
         self._belief.add_clue(clue)
         self._review_in, self._surprised = 0, True
 
+    def withdraw_clue(self, order_id: str) -> None:
+        self._belief.withdraw_clue(order_id)
+        self._review_in, self._surprised = 0, True
+
+    def observe_searched(self, miss: NDArray[np.float64]) -> None:
+        self._belief.thin(miss)
+        self._review_in, self._surprised = 0, True
+
     def settle(self, cell: int, confirmed: bool) -> None:
         self._sightings.settle(self.grid.require_cell(cell))
         self._belief.settle(int(cell), confirmed)

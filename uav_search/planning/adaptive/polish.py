@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_search.planning.adaptive.arrays import Floats, Indices
+from uav_search.belief.lattice import Floats, Indices
 from uav_search.planning.adaptive.board import Board
 from uav_search.planning.adaptive.sweep import Task
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from uav_search.belief.lattice import Floats
+from uav_search.belief.occupancy import REACH
 from uav_search.geo.grid import MOVES
 from uav_search.planning.adaptive import intercept
-from uav_search.planning.adaptive.arrays import Floats
 from uav_search.planning.adaptive.belief import Quarry
 from uav_search.planning.adaptive.board import Board
-from uav_search.planning.adaptive.footprint import REACH
 
 _SIDE = 2 * REACH + 1
 _FIRST = np.array([(REACH + north) * _SIDE + REACH + east for north, east in MOVES])

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uav_search.belief.lattice import Floats, Indices
 from uav_search.planning.adaptive import endgame
-from uav_search.planning.adaptive.arrays import Floats, Indices
 from uav_search.planning.adaptive.board import Board
 from uav_search.planning.adaptive.polish import polish
 from uav_search.planning.adaptive.sweep import Style, Task, sweep

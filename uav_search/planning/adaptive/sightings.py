@@ -4,8 +4,8 @@ import math
 from dataclasses import astuple, dataclass
 from typing import Any
 
+from uav_search.belief.lattice import Floats
 from uav_search.events.search import Observation
-from uav_search.planning.adaptive.arrays import Floats
 from uav_search.planning.adaptive.sensor import Sensor
 
 _DECISIVE = math.log(20)  # Wald's test, with about 5% of each error

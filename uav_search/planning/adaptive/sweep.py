@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from uav_search.planning.adaptive.arrays import Floats
+from uav_search.belief.lattice import Floats
 from uav_search.planning.adaptive.board import Board
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from uav_search.belief import occupancy
+from uav_search.belief.cell_filter import widened
+from uav_search.belief.lattice import Floats, Indices, totals
+from uav_search.belief.packing import pack, unpack
 from uav_search.geo.grid import Grid
-from uav_search.planning.adaptive import footprint
-from uav_search.planning.adaptive.arrays import Floats, Indices, pack, totals, unpack
-from uav_search.planning.adaptive.field import widened
 from uav_search.planning.adaptive.walkers import (
     EAST,
     EXTENT,
@@ -22,12 +23,12 @@ from uav_search.planning.adaptive.walkers import (
 )
 
 COUNT = 3000
-_MIDDLE = (2 * footprint.REACH + 1) ** 2 // 2
+_MIDDLE = (2 * occupancy.REACH + 1) ** 2 // 2
 _STALE_SLOTS = 6.0  # a look this old says little about where a walker is now
 
 
 class Track:
-    """Weighted walkers. The weights sum to the chance that the target is one of them, and not in the `Field`."""
+    """Weighted walkers. The weights sum to the chance that the target is one of them, and not in the `CellFilter`."""
 
     def __init__(self, grid: Grid, random: np.random.Generator) -> None:
         self._grid = grid
@@ -76,7 +77,7 @@ class Track:
         row, col = divmod(cell, self._grid.cols)
         count = math.ceil(2 * COUNT * mass / total) + 50  # about half will be weighed out
         born = self._walkers.draw(count, col + 0.5, row + 0.5, self.table[HABITS] if self.learned else None)
-        rows, table = footprint.around(born[EAST], born[NORTH], born[EXTENT], row, col)
+        rows, table = occupancy.around(born[EAST], born[NORTH], born[EXTENT], row, col)
         weights = table[rows, _MIDDLE].astype(np.float64) * birth_side(born) ** 2
         for _ in range(round(min(age_slots, 10 * _STALE_SLOTS))):
             self._walkers.step(born)
@@ -92,12 +93,12 @@ class Track:
         grid = self._grid
         rows = np.clip(self.table[NORTH].astype(np.intp), 0, grid.rows - 1)
         cols = np.clip(self.table[EAST].astype(np.intp), 0, grid.cols - 1)
-        weights = self.weights if wide is None else self.weights * ((self.table[EXTENT] >= footprint.GROUP) == wide)
+        weights = self.weights if wide is None else self.weights * ((self.table[EXTENT] >= occupancy.GROUP) == wide)
         return totals(rows * grid.cols + cols, weights, grid.size).reshape(grid.rows, grid.cols)
 
     def presence(self) -> Floats:
         """Rows x cols: the chance of a member in each cell."""
-        return self.centres(wide=False) + widened(self.centres(wide=True), footprint.GROUP)
+        return self.centres(wide=False) + widened(self.centres(wide=True), occupancy.GROUP)
 
     def state(self) -> dict[str, Any]:
         return {"table": pack(self.table), "weights": pack(self.weights), "learned": self.learned}
@@ -114,7 +115,7 @@ class Track:
 
     def _around(self, cell: int, slots_ahead: float) -> tuple[Indices, Floats]:
         place = self.table[:2] + slots_ahead * self.table[STEP_EAST : STEP_NORTH + 1] if slots_ahead else self.table
-        return footprint.around(place[EAST], place[NORTH], self.table[EXTENT], *divmod(cell, self._grid.cols))
+        return occupancy.around(place[EAST], place[NORTH], self.table[EXTENT], *divmod(cell, self._grid.cols))
 
     def _resample(self, table: Floats, weights: Floats) -> None:
         self.table = table.take(self._pick(weights, COUNT), axis=1)

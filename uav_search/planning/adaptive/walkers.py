@@ -6,8 +6,8 @@ rest. Habits change now and then, so the population can always come round to ano
 
 import numpy as np
 
+from uav_search.belief.lattice import Floats, Indices
 from uav_search.geo.grid import Grid
-from uav_search.planning.adaptive.arrays import Floats, Indices
 
 # The rows of the table of walkers. Lengths are in cells and times in slots.
 EAST, NORTH, STEP_EAST, STEP_NORTH, LEG_LEFT, HEADING, HOME_EAST, HOME_NORTH, HOME_VISITS = range(9)

@@ -15,22 +15,26 @@ _SECTOR_MASS = 0.8  # the share of the prior that lies within the sector search'
 _TRIANGLES_DEG = ((0, 60), (240, 300), (120, 180))
 
 
-class _DatumPattern(PatternPlanner):
+class DatumPattern(PatternPlanner):
     def add_clue(self, clue: Clue) -> None:
         super().add_clue(clue)
+        self.start_again()
+
+    def withdraw_clue(self, order_id: str) -> None:
+        super().withdraw_clue(order_id)
         self.start_again()
 
     def places(self, reachable: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.complex128], int]:
         """The reachable cells, their offsets from the datum as east + i north, and the datum."""
         cells = np.flatnonzero(reachable)
         points = cells % self.grid.cols + 1j * (cells // self.grid.cols)
-        weights = self.prior.ravel()[cells]
+        weights = self.counts.prior.ravel()[cells]
         peaks = np.flatnonzero(np.isclose(weights, weights.max(), atol=0))
         datum = peaks[np.argmin(np.abs(points[peaks] - points[peaks].mean()))]
         return cells, points - points[datum], int(cells[datum])
 
 
-class ExpandingSquare(_DatumPattern):
+class ExpandingSquare(DatumPattern):
     """A square spiral outwards from the datum. Several vehicles take the rings in turn."""
 
     def lay_out(self, start: int, reachable: NDArray[np.bool_], place: int, vehicles: int) -> list[int]:
@@ -51,7 +55,7 @@ class ExpandingSquare(_DatumPattern):
         return goals
 
 
-class Sector(_DatumPattern):
+class Sector(DatumPattern):
     """Three triangles that meet at the datum, then the same turned by 30 degrees. Vehicles fly between each other."""
 
     covers = False
@@ -59,7 +63,7 @@ class Sector(_DatumPattern):
     def lay_out(self, start: int, reachable: NDArray[np.bool_], place: int, vehicles: int) -> list[int]:
         cells, offsets, datum = self.places(reachable)
         outwards = np.argsort(np.abs(offsets))
-        mass = np.cumsum(self.prior.ravel()[cells[outwards]])
+        mass = np.cumsum(self.counts.prior.ravel()[cells[outwards]])
         radius = max(abs(offsets[outwards[np.searchsorted(mass, _SECTOR_MASS * mass[-1])]]), 1.5)
         goals = []
         for turn_deg in (0, 30):

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from uav_search.planning.adaptive.arrays import Floats, Indices
+from uav_search.belief.lattice import Floats, Indices
 
 # (radius in cells, members): one person, a close party, a group, a scattered group.
 EXTENTS = ((0.0, 1), (0.3, 3), (0.6, 4), (1.0, 5))
