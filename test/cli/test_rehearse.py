@@ -110,7 +110,7 @@ class TestResume:
 
     def test_the_next_flight_starts_from_what_was_learned(self, mission, tmp_path):
         (tmp_path / "first" / "state" / "uav1-negotiator.state").unlink()  # as if it had never got to save
-        assert rehearse(mission, "--resume", "--out", tmp_path / "first", "--duration", 5).returncode == 0
+        assert rehearse(mission, "--resume", "--out", tmp_path / "first", "--duration", 20).returncode == 0
         events = read_record(tmp_path / "first").events()
         first_belief = next(event for _, _, event in events if isinstance(event, BeliefMap))
         assert first_belief.probability.argmax() == 4 * 6 + 4
@@ -128,14 +128,13 @@ class TestResume:
         for kind in ("gpx", "kml", "geojson"):
             assert "SIM uav" in (tmp_path / "first" / f"finds.{kind}").read_text()
 
-    def test_another_grid_or_a_damaged_file_is_refused_and_left_untouched(self, mission, tmp_path):
+    def test_a_damaged_state_is_kept_and_its_node_starts_from_the_log(self, mission, tmp_path):
         state = tmp_path / "first" / "state" / "uav2-planner.state"
         state.write_bytes(damaged := state.read_bytes()[:-9])
-        refused = rehearse(mission, "--resume", "--out", tmp_path / "first")
-        assert (refused.returncode, "uav2-planner.state is damaged" in refused.stderr) == (2, True)
-        refused = rehearse(write_mission(tmp_path, area={"rows": 7}), "--resume", tmp_path / "first")
-        assert (refused.returncode, "another grid" in refused.stderr) == (2, True)
-        assert state.read_bytes() == damaged
+        resumed = rehearse(mission, "--resume", "--out", tmp_path / "first", "--duration", 20)
+        assert (resumed.returncode, "uav2-planner.state is damaged" in resumed.stdout) == (0, True)
+        assert (tmp_path / "first" / "earlier" / "run" / "state" / state.name).read_bytes() == damaged
+        assert summary_in(tmp_path / "first")["finds"] == 1
 
 
 def test_help_loads_nothing_heavy():

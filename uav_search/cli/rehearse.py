@@ -9,6 +9,7 @@ from uav_search.cli.sortie import add_mission_arguments, chosen_mission, conclud
 from uav_search.cores import LEARNING_NODES
 from uav_search.events.core import Event, Notice
 from uav_search.formats.files import write_atomically
+from uav_search.formats.incident.opening import remind
 from uav_search.formats.logbook import Logbook
 from uav_search.formats.progress import Progress
 from uav_search.formats.run_folder import Run
@@ -39,11 +40,13 @@ def run(arguments: argparse.Namespace) -> int:
         vehicles=tuple(mission.names), autopilot="rehearsal", started_unix_s=started_s, utc_offset_s=started_s
     )
     folder = open_run_folder(arguments, mission, started)
+    started = folder.read_run()
     logbook = Logbook(folder, mission, started, partial(progress.notice, "recorder"))
     for name, vehicle in rehearsal.vehicles.items():
         for node in LEARNING_NODES:
             if (file := folder.state_file(name, node)).exists():
-                restore_state(file.read_bytes(), vehicle.cores[node], mission, rehearsal.now, started_s)
+                restore_state(file.read_bytes(), vehicle.cores[node], mission, rehearsal.now, started.started_unix_s)
+            remind(vehicle.cores[node], name, folder, mission, started, rehearsal.now)
 
     flush_due_s = time.monotonic() + FLUSH_EVERY_S
     while not (rehearsal.over or stop_requested.is_set()):
@@ -57,9 +60,10 @@ def run(arguments: argparse.Namespace) -> int:
     logbook.close()
     progress.clear()
 
+    ended_unix_s = started.utc_offset_s + rehearsal.now.mission_s
     for name, vehicle in rehearsal.vehicles.items():
         for node in vehicle.cores.keys() & LEARNING_NODES:
-            content = encode_state(vehicle.cores[node], mission, rehearsal.now, time.time())
+            content = encode_state(vehicle.cores[node], mission, rehearsal.now, ended_unix_s)
             write_atomically(folder.state_file(name, node), content)
     print(f"Rehearsed {rehearsal.now.mission_s:.0f} s of flight in {time.time() - started_s:.1f} s.")
     return conclude(folder)

@@ -2,23 +2,23 @@
 
 import argparse
 import json
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from uav_search.belief.orders import clue_doubt
+from uav_search.cli.resume import LATEST, carry_over, earlier_run
 from uav_search.cooperation.registry import strategy_names
-from uav_search.cores import LEARNING_NODES, make_core
 from uav_search.errors import InputError, SettingError, unknown_name
-from uav_search.events.core import Now
 from uav_search.exits import FAILED
+from uav_search.formats.incident.journal import Journal
+from uav_search.formats.incident.log import IncidentLog, last_unix_s
 from uav_search.formats.logbook import Logbook
 from uav_search.formats.mission_file import DEFAULT_MISSION, blaming, load_mission
 from uav_search.formats.progress import printable
-from uav_search.formats.run_folder import DEFAULT_PARENT, Learned, Run, RunFolder, create_run_folder
-from uav_search.formats.saved_state import restore_state
+from uav_search.formats.run_folder import Run, RunFolder, create_run_folder
 from uav_search.formats.settings_reader import read_value
 from uav_search.formats.summary import closing_lines
 from uav_search.mission.base import blaming_key
@@ -27,7 +27,7 @@ from uav_search.mission.mission import Mission
 from uav_search.planning.registry import load_planner
 from uav_search.sim.targets import world_options
 
-LATEST = "latest"
+BATTERY_SWAP_S = 120.0  # the least time between two simulated sorties
 
 
 def add_mission_arguments(parser: argparse.ArgumentParser) -> list[argparse.Action]:
@@ -44,7 +44,7 @@ def add_mission_arguments(parser: argparse.ArgumentParser) -> list[argparse.Acti
             nargs="?",
             const=LATEST,
             metavar="DIR",
-            help="carry on from what an earlier run learned; without DIR, the run in --out or the latest in runs/",
+            help="carry on an earlier run's search; without DIR, the run in --out or the latest in runs/",
         ),
     ]
 
@@ -75,8 +75,15 @@ def chosen_mission(arguments: argparse.Namespace, simulated: bool) -> Mission:
 
 
 def open_run_folder(arguments: argparse.Namespace, mission: Mission, run: Run) -> RunFolder:
-    learned = _learned(arguments, mission, run) if arguments.resume else None
-    folder = create_run_folder(arguments.out, mission, run, learned)
+    """The folder's `run.json` has the last word on the clock: a simulation carries on from where its log ends."""
+    journal, learned = carry_over(earlier_run(arguments), mission, run) if arguments.resume else (Journal(), None)
+    if run.simulated and (ahead_s := last_unix_s(journal) + BATTERY_SWAP_S - run.started_unix_s) > 0:
+        run = replace(run, started_unix_s=run.started_unix_s + ahead_s, utc_offset_s=run.utc_offset_s + ahead_s)
+    IncidentLog(journal, mission, run.utc_offset_s).open(run.started_mission_s, run.simulated)
+    for index, clue in enumerate(mission.site.clues):
+        if doubt := clue_doubt(mission.site, clue):
+            print(f"warning: prior.last_known[{index}]: {doubt}")
+    folder = create_run_folder(arguments.out, mission, run, learned, journal.content())
     # However early the run is interrupted, there is a summary.
     Logbook(folder, mission, run, print).close()
     return folder
@@ -104,37 +111,3 @@ def _check_names(mission: Mission) -> None:
     for key, name in {"game.strategy": mission.game.strategy, **strategies}.items():
         if name not in (None, *strategy_names()):
             raise SettingError(key, unknown_name("strategy", name, strategy_names()))
-
-
-def _learned(arguments: argparse.Namespace, mission: Mission, run: Run) -> Learned:
-    """The earlier run's saved states, each proved to load. That run's files are only read."""
-    earlier = RunFolder(_earlier_run(arguments))
-    if not run.simulated and earlier.run_file.exists() and earlier.read_run().simulated:
-        raise InputError(
-            f"{earlier.path} is a simulation, whose looks and finds are made up; give --resume the folder of a real "
-            "flight, or leave it out"
-        )
-    learned = {}
-    for vehicle in run.vehicles:
-        files = {node: earlier.state_file(vehicle, node) for node in LEARNING_NODES}
-        if not any(file.is_file() for file in files.values()):
-            raise InputError(f"{earlier.states} holds nothing that {vehicle} learned; give the earlier run's folder")
-        for node, file in files.items():
-            # The power may have gone before a node's first save.
-            if not file.is_file():
-                print(f"{file} does not exist, so that node starts afresh.")
-                continue
-            with blaming(file):
-                content = learned[vehicle, node] = file.read_bytes()
-                restore_state(content, make_core(node, mission, vehicle), mission, Now(0.0, 0.0), time.time())
-    return learned
-
-
-def _earlier_run(arguments: argparse.Namespace) -> Path:
-    if arguments.resume != LATEST:
-        return Path(arguments.resume)
-    if arguments.out and RunFolder(arguments.out).states.is_dir():
-        return arguments.out
-    if states := list(DEFAULT_PARENT.glob("*/state/*.state")):
-        return max(states, key=lambda file: file.stat().st_mtime).parents[1]
-    raise InputError(f"there is no earlier run in {arguments.out or DEFAULT_PARENT}; give --resume its folder")

@@ -6,22 +6,26 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
 from uav_search.events.core import Event, Health, Level, Notice
 from uav_search.events.display import AreaShown
 from uav_search.events.fleet import SharedLooks, SharedSightings
-from uav_search.events.sensing import Finds
+from uav_search.events.search import Verdict
+from uav_search.events.sensing import Find, Finds
 from uav_search.events.sweeps import SharedSweeps
 from uav_search.formats.files import write_atomically
 from uav_search.formats.finds import write_finds
+from uav_search.formats.incident.log import IncidentLog, judged
+from uav_search.formats.incident.opening import read_journal
+from uav_search.formats.incident.results import write_results
 from uav_search.formats.record import Record, RecordWriter
 from uav_search.formats.run_folder import Run, RunFolder
 from uav_search.formats.summary import Summary
 from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import FaultKind
-from uav_search.perception.fleet_finds import FleetFinds
 
 RETRY_EVERY_S = 10.0
 # Held while recording and let go when the disk fills, so that the finds, the summary and the state still fit.
@@ -37,23 +41,28 @@ class Logbook:
         self._run = run
         self._warn = warn
         self._has_all_looks = len(run.vehicles) == len(mission.vehicles)
-        self._finds = FleetFinds()
-        self._finds_changed = True
+        self.incident = IncidentLog(read_journal(folder), mission, run.utc_offset_s)
+        self._gather_finds()
+        self._results = _results_so_far(folder)
         self._record: RecordWriter | None = None
         self._trouble = ""
         self._failed_s = -math.inf
-        self._time_s = 0.0
+        self.time_s = run.started_mission_s
         faults = mission.simulation.faults if run.simulated else ()
         self._disk_faults = [fault for fault in faults if fault.kind is FaultKind.DISK_FULL]
         # A restarted recorder picks up the counts from what it had recorded.
         self.earlier_notices: set[tuple[str, Notice]] = set()
-        for _, vehicle, event in Record(folder, mission, run.utc_offset_s).events():
-            self._count(vehicle, event)
+        for self.time_s, vehicle, event in Record(folder, mission, run.utc_offset_s).events():
+            self.summary.add(vehicle, event)
             if isinstance(event, Notice):
                 self.earlier_notices.add((vehicle, event))
 
+    @property
+    def finds(self) -> list[Find]:
+        return judged(self._finds.finds, self._verdicts)
+
     def add(self, vehicle: str, event: Event, time_s: float) -> None:
-        self._time_s = time_s
+        self.time_s = time_s
         self._count(vehicle, event)
         if 0.0 <= time_s - self._failed_s < RETRY_EVERY_S or (self._has_all_looks and type(event) in _RELAYED):
             return
@@ -82,7 +91,7 @@ class Logbook:
         else:
             if self._trouble:
                 self._trouble = ""
-                self._warn(Notice(self._time_s, Level.OK, "recording again"))
+                self._warn(Notice(self.time_s, Level.OK, "recording again"))
 
     def close(self) -> None:
         try:
@@ -90,29 +99,47 @@ class Logbook:
             self._write_results()
             if self._record:
                 self._record.close()
+            self.conclude(self.time_s)
         except OSError as error:
             self._fail(error)
 
     def health(self, time_s: float) -> Health:
         return Health(time_s, "recorder", Level.WARN if self._trouble else Level.OK, self._trouble or "recording")
 
+    def conclude(self, time_s: float) -> None:
+        """Write the finds, the commander's files and the summary from the whole log. It can take seconds."""
+        self.incident.journal.save(self._folder.incident_file)
+        self._gather_finds()
+        time_s = max(time_s, self.incident.last_s)
+        self._results = write_results(self._folder.path, self.incident, time_s, self._run.simulated)
+        self._write_results()
+
+    def _gather_finds(self) -> None:
+        self._finds = self.incident.fleet_finds()
+        self._verdicts = [order for _, order in self.incident.orders() if isinstance(order, Verdict)]
+        self._finds_changed = True
+
     def _count(self, vehicle: str, event: Event) -> None:
         self.summary.add(vehicle, event)
+        if not self.incident.add(vehicle, event, self.time_s):
+            return
         if isinstance(event, Finds):
             self._finds.add(vehicle, event.finds)
-            self._finds_changed = True
+        elif isinstance(event, Verdict):
+            self._verdicts.append(event)
+        self._finds_changed |= isinstance(event, Finds | Verdict)
 
     def _write_results(self) -> None:
-        finds = self._finds.finds
-        summary = msgspec.json.format(msgspec.json.encode(self.summary.as_json(sum(find.confident for find in finds))))
-        write_atomically(self._folder.summary_file, summary + b"\n")
+        finds, run = self.finds, self._run
         if self._finds_changed:
-            run = self._run
             write_finds(self._folder.path, finds, run.utc_offset_s, self._mission.name, simulated=run.simulated)
             self._finds_changed = False
+        summary = self.summary.as_json(sum(find.confident for find in finds)) | self._results
+        write_atomically(self._folder.summary_file, msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
+        self.incident.journal.save(self._folder.incident_file)
 
     def _require_space(self) -> None:
-        elapsed_s = self._time_s - self._run.started_mission_s
+        elapsed_s = self.time_s - self._run.started_mission_s
         if any(fault.covers(elapsed_s) for fault in self._disk_faults):
             raise _no_space()
 
@@ -130,10 +157,18 @@ class Logbook:
                 record.abandon()
         with suppress(OSError):
             self._folder.reserve_file.unlink()
-        self._failed_s = self._time_s
+        self._failed_s = self.time_s
         if not self._trouble:
             self._trouble = f"not recording: {error.strerror} in {self._folder.path}; the flight goes on"
-            self._warn(Notice(self._time_s, Level.WARN, self._trouble))
+            self._warn(Notice(self.time_s, Level.WARN, self._trouble))
+
+
+def _results_so_far(folder: RunFolder) -> dict[str, Any]:
+    """As the run began. They stand in the summary until it ends."""
+    with suppress(OSError, ValueError):
+        summary = msgspec.json.decode(folder.summary_file.read_bytes())
+        return {key: summary[key] for key in ("search", "next_places") if key in summary}
+    return {}
 
 
 def _no_space() -> OSError:

@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -21,11 +21,13 @@ from uav_search.mission.mission import Mission
 
 DEFAULT_PARENT = Path("runs")
 AUTOPILOTS = ("builtin", "sitl", "gazebo", "external")
-# All that a run leaves. Whatever else is in the folder is the user's.
-_OUTPUTS = (
-    *("run.json", "flown.yaml", "record", "state", "logs", "summary.json", "report.html"),
-    *("finds.geojson", "finds.gpx", "finds.kml", "thumbnails"),
+# What belongs to the whole search, and what to one run. Whatever else is in the folder is the user's.
+_SEARCH_OUTPUTS = (
+    *("incident.jsonl", "state", "finds.geojson", "finds.gpx", "finds.kml", "thumbnails"),
+    *("pod.tif", "coverage.geojson", "segments.csv"),
 )
+_RUN_OUTPUTS = ("record", "frames", "logs", "summary.json", "report.html")
+_STARTING_FILES = ("run.json", "flown.yaml")
 
 Learned = Mapping[tuple[str, str], bytes]  # saved states, by vehicle and node
 
@@ -74,12 +76,24 @@ class RunFolder:
         return self.path / "record"
 
     @property
+    def frames(self) -> Path:
+        return self.path / "frames"
+
+    @property
     def logs(self) -> Path:
         return self.path / "logs"
 
     @property
     def summary_file(self) -> Path:
         return self.path / "summary.json"
+
+    @property
+    def incident_file(self) -> Path:
+        return self.path / "incident.jsonl"
+
+    @property
+    def holds_a_search(self) -> bool:
+        return self.incident_file.is_file() or self.states.is_dir()
 
     @property
     def reserve_file(self) -> Path:
@@ -104,27 +118,44 @@ class RunFolder:
             raise InputError(f"{self.run_file} cannot be read: {error}") from error
 
 
-def create_run_folder(path: Path | None, mission: Mission, run: Run, learned: Learned | None = None) -> RunFolder:
-    """Make the folder, and hold it until this process ends. An earlier run in it moves into `earlier/`."""
+def create_run_folder(
+    path: Path | None, mission: Mission, run: Run, learned: Learned | None = None, incident: bytes = b""
+) -> RunFolder:
+    """Make the folder, and hold it until this process ends. An earlier run in it moves into `earlier/`.
+
+    A run that carries on a search is given its `learned` states, even if none, and its `incident` log.
+    """
     folder = RunFolder((path or unused_path(DEFAULT_PARENT, time.strftime("%Y%m%d-%H%M%S"))).resolve())
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
-        fcntl.flock(os.open(folder.path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        raise InputError(f"another mission is writing to {folder.path}; give another --out") from error
+        hold_folder(folder.path, "give another --out")
     except OSError as error:
         raise InputError(f"cannot write to {folder.path}: {error.strerror}; give another --out") from error
     # Copied, not moved: the unit resumes seconds after a landing, just as the battery is pulled.
-    _set_aside(folder.path, _OUTPUTS, copied=folder.states if learned else None)
+    copied = () if learned is None else (*_SEARCH_OUTPUTS, *_STARTING_FILES)
+    # A 0.1.0 run has only its record, so its log must be in place before the record moves.
+    migrated = bool(copied) and folder.run_file.exists() and not folder.incident_file.exists()
+    if migrated:
+        write_atomically(folder.incident_file, incident)
+    _set_aside(folder.path, (*_SEARCH_OUTPUTS[migrated:], *_STARTING_FILES, *_RUN_OUTPUTS), copied)
     folder.states.mkdir(exist_ok=True)
     resumed = {folder.state_file(*owner): content for owner, content in (learned or {}).items()}
     for stale in set(folder.states.iterdir()) - resumed.keys():
         stale.unlink()
     for file, content in resumed.items():
         write_atomically(file, content)
+    write_atomically(folder.incident_file, incident)
     write_atomically(folder.mission_file, dump_mission(mission, defaults=True).encode())
     write_atomically(folder.run_file, msgspec.json.format(msgspec.json.encode(run)))
     return folder
+
+
+def hold_folder(path: Path, advice: str) -> None:
+    """Keep other processes' runs out of the folder until this one ends."""
+    try:
+        fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        raise InputError(f"another mission is writing to {path}; {advice}") from error
 
 
 @contextmanager
@@ -138,12 +169,13 @@ def keeping_earlier(folder: Path) -> Iterator[Path]:
             Path(scratch, name).rename(folder / name)
 
 
-def _set_aside(folder: Path, names: Iterable[str], copied: Path | None = None) -> None:
+def _set_aside(folder: Path, names: Iterable[str], copied: Collection[str] = ()) -> None:
     aside = unused_path(folder / "earlier", "run")
     for name in names:
         if (output := folder / name).exists():
             aside.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if output == copied else os.rename)(output, aside / name)
+            copy = shutil.copytree if output.is_dir() else shutil.copy2
+            (copy if name in copied else os.rename)(output, aside / name)
 
 
 def unused_path(parent: Path, name: str) -> Path:

@@ -29,17 +29,24 @@ def encode_state(core: Core, mission: Mission, now: Now, unix_s: float) -> bytes
     return msgspec.msgpack.encode(_Envelope(VERSION, crc32(body), body))
 
 
-def restore_state(content: bytes, core: Core, mission: Mission, now: Now, unix_s: float, speed: float = 1.0) -> None:
-    """Raises `InputError`, after which the core must not be used."""
+def decode_state(content: bytes) -> SavedState:
     try:
         envelope = msgspec.msgpack.decode(content, type=_Envelope)
         if envelope.version != VERSION:
             raise InputError(f"is format version {envelope.version}, and this release reads {VERSION}")
         if crc32(envelope.body) != envelope.crc32:
             raise InputError("is damaged: its checksum is wrong")
-        saved = msgspec.msgpack.decode(envelope.body, type=SavedState)
-        if saved.grid != mission.site.fingerprint:
-            raise InputError("was learned on another grid")
+        return msgspec.msgpack.decode(envelope.body, type=SavedState)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"is damaged: {error}") from error
+
+
+def restore_state(content: bytes, core: Core, mission: Mission, now: Now, unix_s: float, speed: float = 1.0) -> None:
+    """Raises `InputError`, after which the core must not be used."""
+    saved = decode_state(content)
+    if saved.grid != mission.site.fingerprint:
+        raise InputError("was learned on another grid")
+    try:
         # A computer with no battery clock can wake in the past.
         core.restore(saved.learned, max(0.0, unix_s - saved.saved_unix_s) * speed, now)
     except InputError:
