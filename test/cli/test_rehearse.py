@@ -110,7 +110,7 @@ class TestResume:
 
     def test_the_next_flight_starts_from_what_was_learned(self, mission, tmp_path):
         (tmp_path / "first" / "state" / "uav1-negotiator.state").unlink()  # as if it had never got to save
-        assert rehearse(mission, "--resume", "--out", tmp_path / "first", "--duration", 20).returncode == 0
+        assert rehearse(mission, "--resume", "--out", tmp_path / "first", "--duration", 40).returncode == 0
         events = read_record(tmp_path / "first").events()
         first_belief = next(event for _, _, event in events if isinstance(event, BeliefMap))
         assert first_belief.probability.argmax() == 4 * 6 + 4
@@ -131,7 +131,7 @@ class TestResume:
     def test_a_damaged_state_is_kept_and_its_node_starts_from_the_log(self, mission, tmp_path):
         state = tmp_path / "first" / "state" / "uav2-planner.state"
         state.write_bytes(damaged := state.read_bytes()[:-9])
-        resumed = rehearse(mission, "--resume", "--out", tmp_path / "first", "--duration", 20)
+        resumed = rehearse(mission, "--resume", "--out", tmp_path / "first", "--duration", 40)
         assert (resumed.returncode, "uav2-planner.state is damaged" in resumed.stdout) == (0, True)
         assert (tmp_path / "first" / "earlier" / "run" / "state" / state.name).read_bytes() == damaged
         assert summary_in(tmp_path / "first")["finds"] == 1

@@ -24,6 +24,7 @@ from uav_search.formats.summary import closing_lines
 from uav_search.mission.base import blaming_key
 from uav_search.mission.fleet_size import with_fleet_size
 from uav_search.mission.mission import Mission
+from uav_search.mission.site_checks import check_site
 from uav_search.planning.registry import load_planner
 from uav_search.sim.targets import world_options
 
@@ -66,7 +67,7 @@ def chosen_mission(arguments: argparse.Namespace, simulated: bool) -> Mission:
         if not simulated and arguments.vehicles > len(mission.vehicles):
             raise InputError("--vehicles cannot add real vehicles; list them in the mission file")
         mission = with_fleet_size(mission, arguments.vehicles)
-        mission.site.check()
+        check_site(mission.site)
     with blaming(arguments.mission or DEFAULT_MISSION):
         _check_names(mission)
         if simulated:
