@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from support.negotiators import Fleet, Vehicle, mission_of
 
 from uav_search.cooperation import logbook
-from uav_search.cooperation.channel import MAX_HEADER_BYTES
-from uav_search.cooperation.wire import MAX_PACKET_BYTES, VERSION, Broadcast, Run, Stance, pack
+from uav_search.cooperation.wire import MAX_HEADER_BYTES, MAX_PACKET_BYTES, VERSION, Broadcast, Run, Stance, pack
 from uav_search.events.core import Level, Notice
 from uav_search.events.fleet import Packet, PeerIntent, Round, SharedLooks, SharedSightings
 from uav_search.events.search import Looks, Observation

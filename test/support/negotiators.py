@@ -29,6 +29,7 @@ class Vehicle:
         self.phase = Phase.SEARCHING
         self.worth = 1.0
         self.camera_works = True
+        self.has_slots = True  # False for one that flies paths
         self.sensing = False
         self.looks = []
         self.events = defaultdict(list)
@@ -78,8 +79,8 @@ class Fleet:
 
     def _step(self, label, vehicle, slot_closes):
         now = vehicle.now(self.time_s)
-        self.give(label, FlightStatus(now.mission_s, vehicle.phase))
-        if slot_closes and vehicle.phase is Phase.SEARCHING:
+        self.give(label, FlightStatus(now.mission_s, vehicle.phase, armed=vehicle.phase is not Phase.LANDED))
+        if slot_closes and vehicle.has_slots and vehicle.phase is Phase.SEARCHING:
             look = Observation(vehicle.cell, self.step % 3 == 0, now.mission_s, vehicle.name, 10 * self.step)
             looks = (look,) if vehicle.sensing and vehicle.camera_works else ()
             vehicle.looks += looks

@@ -11,25 +11,28 @@ from msgspec.structs import replace
 
 from uav_search.cooperation.identity import Identity
 from uav_search.cooperation.logbook import Logbook
+from uav_search.cooperation.packing import pack_optics, pack_views, unpack_optics, unpack_views
 from uav_search.cooperation.peer import Peer
 from uav_search.cooperation.wire import (
-    MAX_PACKET_BYTES,
+    ROOM_BYTES,
+    BeaconEntry,
     Broadcast,
     Entry,
-    LookEntry,
+    PathEntry,
     Reader,
     Rejected,
-    SightingEntry,
     Stance,
     pack,
 )
 from uav_search.events.core import Now
-from uav_search.events.fleet import Packet
+from uav_search.events.fleet import Beacon, Packet
 from uav_search.events.search import Observation
 from uav_search.events.sensing import Sighting
+from uav_search.events.sweeps import Sweep
 from uav_search.mission.mission import Mission
 
-MAX_HEADER_BYTES = 340  # everything but the entries, at its largest
+SWEEP_FRAME_BYTES = 30  # a sweep's entry, but for its optics and views
+OLDEST_BEACON_S = 1e6
 
 
 class Channel:
@@ -46,30 +49,55 @@ class Channel:
         self._logbook = Logbook()
         self._incarnation = 0
         self._serial = 0
+        self._beacon: BeaconEntry | None = None
+        self._beacon_s = 0.0
 
     @property
     def has_backlog(self) -> bool:
         return self._logbook.has_backlog
 
+    @property
+    def has_beacon(self) -> bool:
+        return self._beacon is not None
+
     def start(self, now: Now) -> None:
         # A core has no entropy, but no two of its lives begin at the same instant.
         self._incarnation = crc32(struct.pack("<dd", *now), self._incarnation)
 
-    def log(self, items: Iterable[Observation | Sighting], clock_ahead_s: float) -> None:
-        """Queue own looks and sightings, stamped in mission time, which the clock leads by `clock_ahead_s`."""
+    def log(self, items: Iterable[Observation | Sighting | Sweep], clock_ahead_s: float) -> None:
+        """Queue own looks, sightings and sweeps, stamped in mission time, which the clock leads by `clock_ahead_s`."""
         for item in items:
             try:
                 stamp_ms = round(1000 * (item.time_s + clock_ahead_s))
                 if isinstance(item, Observation):
-                    fields = [0, item.sequence, stamp_ms, int(item.cell), bool(item.detected), float(item.coverage)]
+                    fields: list[Any] = [0, item.sequence, stamp_ms, int(item.cell), bool(item.detected)]
+                    fields.append(float(item.coverage))
                     self._reader.require_cells([item.cell])
+                elif isinstance(item, Sweep):
+                    optics = pack_optics(item.optics)
+                    views = pack_views(item.views, ROOM_BYTES - SWEEP_FRAME_BYTES - len(optics))
+                    unpack_optics(optics)
+                    unpack_views(views)
+                    fields = [2, item.sequence, stamp_ms, bool(item.fresh), optics, views]
                 else:
                     place = map(float, (item.east_m, item.north_m, item.error_m, item.confidence))
                     fields = [1, item.sequence, stamp_ms, *place, None if item.moving is None else bool(item.moving)]
                 self._logbook.append(msgspec.convert(fields, Entry))
-            except (ValueError, OverflowError):
+            except (ValueError, OverflowError, msgspec.DecodeError):
                 # Peers would refuse every packet that repeated it.
                 self.rejections["own look or sighting out of range, so not shared"] += 1
+
+    def set_beacon(self, beacon: Beacon | None, clock_ahead_s: float) -> None:
+        """Every packet carries it from now on, with its age."""
+        self._beacon = None
+        if beacon:
+            try:
+                parts = beacon.position_m, beacon.velocity_mps, beacon.stop_m
+                tenths = ([round(10 * value) for value in part] for part in parts)
+                self._beacon = msgspec.convert([0, beacon.control.value, *tenths], BeaconEntry)
+                self._beacon_s = beacon.time_s + clock_ahead_s
+            except (ValueError, OverflowError, msgspec.DecodeError):
+                self.rejections["own position out of range, so not shared"] += 1
 
     def write(
         self,
@@ -81,7 +109,9 @@ class Channel:
         worth: float,
         intent_serial: int,
         cells: tuple[int, ...],
+        path: PathEntry | None,
     ) -> Packet:
+        age_s = min(max(clock_s - self._beacon_s, 0.0), OLDEST_BEACON_S)
         self._serial += 1
         gaps = [(peer.index, peer.inbox.first_missing) for peer in self._peers.values() if peer.in_contact]
         data = pack(
@@ -101,7 +131,9 @@ class Channel:
                 cells=cells,
                 oldest=self._logbook.oldest,
                 wants=[(vehicle, index) for vehicle, index in gaps if index is not None],
-                runs=self._logbook.runs(MAX_PACKET_BYTES - MAX_HEADER_BYTES),
+                runs=[] if path else self._logbook.runs(ROOM_BYTES),
+                beacon=self._beacon and replace(self._beacon, age_ms=round(1000 * age_s)),
+                path=path,
             )
         )
         self.bytes_sent += len(data)
@@ -134,5 +166,5 @@ class Channel:
         """To be called before `start`."""
         self._incarnation = state["incarnation"]
         shift_ms = round(1000 * (state["clock_s"] + elapsed_s))
-        entries = msgspec.msgpack.decode(state["log"], type=list[LookEntry | SightingEntry])
+        entries = msgspec.msgpack.decode(state["log"], type=list[Entry])
         self._logbook.restore(replace(entry, stamp_ms=entry.stamp_ms - shift_ms) for entry in entries)

@@ -9,6 +9,7 @@ from uav_search.mission.mission import Mission
 
 # A look that `contact` skips is lost for good, but one that `find` skips is only put off.
 PRICE = {"contact": 0.5, "find": 3.0}
+PATH_PRICE = PRICE["contact"]  # ground that a path skips is not flown over again either
 EMPTY_BATTERY_SURCHARGE = 0.5
 HIGHEST_BAR = 0.75  # however heavy the payload, an ordinary look is what the vehicle is flying for
 MAX_RESTS_IN_A_ROW = 20  # a planner whose values are wrong can learn so only from looks
@@ -23,8 +24,8 @@ class Economy:
         self.from_flight = game.payoffs == "flight"
         self.battery = 1.0
         # The energy of one look would fly the vehicle for this share of a slot, towards ordinary looks.
-        flight_share = (game.payload_power_w + game.radio_power_w) / game.flight_power_w
-        self._full_battery_bar = PRICE[mission.planner.objective] * flight_share
+        self._flight_share = (game.payload_power_w + game.radio_power_w) / game.flight_power_w
+        self.price = PRICE[mission.planner.objective]
         self._saving = game.saving
         self._p_miss = 1 - mission.sensor.p_detect
         self._worths: deque[float] = deque(maxlen=LOOKS_REMEMBERED)
@@ -34,7 +35,7 @@ class Economy:
     @property
     def bar(self) -> float:
         """The worth at which a look just pays for its energy."""
-        return min(HIGHEST_BAR, self._full_battery_bar * (1 + EMPTY_BATTERY_SURCHARGE * (1 - self.battery)))
+        return min(HIGHEST_BAR, self.price * self._flight_share * (1 + EMPTY_BATTERY_SURCHARGE * (1 - self.battery)))
 
     @property
     def rests_when_covered(self) -> bool:

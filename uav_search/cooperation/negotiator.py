@@ -5,16 +5,27 @@ from collections import Counter
 from typing import Any
 
 from uav_search.cooperation.channel import Channel
-from uav_search.cooperation.economy import Economy
+from uav_search.cooperation.economy import PATH_PRICE, Economy
 from uav_search.cooperation.game import DILEMMA
+from uav_search.cooperation.own_path import OwnPath
 from uav_search.cooperation.peer import Peer
 from uav_search.cooperation.registry import make_strategy
 from uav_search.cooperation.switch import Rota
-from uav_search.cooperation.wire import MAX_INTENT_CELLS, MOVES_REPEATED, NOT_PLAYED, RESTED, ROUND_PARTS, Stance
+from uav_search.cooperation.wire import (
+    MAX_INTENT_CELLS,
+    MOVES_REPEATED,
+    NOT_PLAYED,
+    RESTED,
+    ROUND_PARTS,
+    PathEntry,
+    Stance,
+)
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
-from uav_search.events.fleet import Packet, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
+from uav_search.events.fleet import Beacon, Packet, PeerBeacon, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
+from uav_search.events.paths import Path, PathProgress, PeerPath
 from uav_search.events.search import Intent, Looks
 from uav_search.events.sensing import Sightings
+from uav_search.events.sweeps import SharedSweeps, Sweep
 from uav_search.events.vehicle import Battery, FlightStatus, Phase
 from uav_search.mission.mission import Mission
 from uav_search.seeds import derive_seed
@@ -25,14 +36,28 @@ SILENCE_S = 15.0  # after this long a peer is left out of the game
 STATUS_LOST_S = 5.0
 REJECTION_SHOWN_S = 30.0
 BLIND_AFTER_SLOTS = 3
+PATH_SLOT_S = 4.0  # along a path, whether to rest is decided this often
+ON_ITS_WAY = (Phase.STARTING, Phase.CLIMBING, Phase.SEARCHING, Phase.HOLDING)
+OFF_THE_PATH = (Phase.HOLDING, Phase.RETURNING)  # what passes below is searched all the same
 MAX_WORTH = 100.0
 MAX_ROUND = 2**32  # a peer that claims more is not followed, so our own count stays within what a packet holds
 
 
 class Negotiator(Core):
     name = "negotiator"
-    consumes = (Looks, Sightings, Intent, Battery, FlightStatus, Packet)
-    produces = (Sensing, Round, SharedLooks, SharedSightings, PeerIntent, Packet, Notice)
+    consumes = (Looks, Sweep, Sightings, Intent, Path, PathProgress, Battery, FlightStatus, Beacon, Packet)
+    produces = (
+        Sensing,
+        Round,
+        SharedLooks,
+        SharedSweeps,
+        SharedSightings,
+        PeerIntent,
+        PeerPath,
+        PeerBeacon,
+        Packet,
+        Notice,
+    )
     tick_s = 0.5
 
     def __init__(self, mission: Mission, vehicle_name: str) -> None:
@@ -56,7 +81,10 @@ class Negotiator(Core):
         self._round_zero_s = 0.0  # on the clock; it moves earlier to keep up with the peer that is furthest on
         self._moves: dict[int, int] = {}
         self._tally: Counter[str] = Counter()
-        self._searching = False
+        self._phase = Phase.CONNECTING
+        self._own_path = OwnPath()
+        self._has_swept = False  # in this slot
+        self._beacon: Beacon | None = None
         self._status_at: Now | None = None
         self._cells: tuple[int, ...] = ()
         self._intent_serial = 0
@@ -71,12 +99,28 @@ class Negotiator(Core):
         self._rejections_shown: Counter[str] = Counter()
         self._rejected_s: dict[str, float] = {}
 
+    @property
+    def _searching(self) -> bool:
+        return self._phase is Phase.SEARCHING
+
     def handle(self, event: Event, now: Now) -> list[Event]:
         events = self._advance(now)
         if isinstance(event, Packet):
             events += self._hear(event, now)
         elif isinstance(event, Intent):
-            events += self._begin_slot(event, now)
+            self._cells = tuple(map(int, event.cells[:MAX_INTENT_CELLS]))
+            events += self._begin_slot(event.look_values[0] if event.look_values else 1.0, now)
+        elif isinstance(event, Path):
+            self._own_path.take(event)
+            self._economy.price = PATH_PRICE
+            events += self._share_path()
+        elif isinstance(event, PathProgress):
+            self._own_path.advance(event)
+        elif isinstance(event, Beacon):
+            events += self._show(event, now)
+        elif isinstance(event, Sweep):
+            self._has_swept = True
+            self._channel.log([event], self._clock_s - now.mission_s)
         elif isinstance(event, Looks):
             self._count_empty(event)
             self._channel.log(event.observations, self._clock_s - now.mission_s)
@@ -96,11 +140,16 @@ class Negotiator(Core):
                     events.append(Notice(now.mission_s, Level.WARN, f"{peer.name} is silent; carrying on without it"))
                 events += peer.lose(now.mission_s)
         events += self._report_rejections(now)
+        if (path := self._own_path.path) and self._searching and self._clock_s - self._intent_s >= PATH_SLOT_S:
+            self._empty_slots = 0 if self._has_swept else self._empty_slots + self._sensing
+            self._has_swept = False
+            events += self._begin_slot(path.worth, now)
         # Where the planner has stopped marking out slots, the switch follows the game at once.
         events += self._switch(now, may_stop=self._clock_s - self._intent_s > 3 * self._slot_s)
-        if self._channel.has_backlog or self._clock_s - self._sent_s >= BEAT_S - self.tick_s / 2:
+        beat_s = self.tick_s if self._channel.has_beacon else BEAT_S
+        if self._channel.has_backlog or self._clock_s - self._sent_s >= beat_s - self.tick_s / 2:
             events += self._broadcast()
-        return events
+        return events + self._share_path()
 
     def health(self, now: Now) -> Health:
         silent = [peer.name for peer in self._peers if not peer.in_contact]
@@ -200,11 +249,13 @@ class Negotiator(Core):
 
     def _follow_flight(self, status: FlightStatus, now: Now) -> list[Event]:
         is_first, self._status_at = self._status_at is None, now
-        searching = status.phase is Phase.SEARCHING
-        if searching == self._searching and not is_first:
+        if self._beacon and status.phase is not Phase.CONNECTING and not (status.armed or status.airborne):
+            self._beacon = None
+            self._channel.set_beacon(None, 0.0)
+        was, self._phase = self._phase, status.phase
+        if was is status.phase and not is_first:
             return []
-        self._searching = searching
-        if not searching:
+        if not self._searching:
             self._cells, self._poor_look = (), False
         self._choose_moves(now)
         events = self._switch(now, may_stop=True, repeat=True) + self._broadcast()
@@ -213,10 +264,18 @@ class Negotiator(Core):
             events.append(Notice(now.mission_s, Level.WARN, f"game.table is not a {DILEMMA} but a {kind}"))
         return events
 
-    def _begin_slot(self, intent: Intent, now: Now) -> list[Event]:
-        worth = intent.look_values[0] if intent.look_values else 1.0
+    def _show(self, beacon: Beacon, now: Now) -> list[Event]:
+        """A change in how the vehicle is flown cannot wait for the next packet."""
+        last, self._beacon = self._beacon, beacon
+        self._channel.set_beacon(beacon, self._clock_s - now.mission_s)
+        return self._broadcast() if last is None or last.control is not beacon.control else []
+
+    def _share_path(self) -> list[Event]:
+        path = self._own_path.due(self._clock_s, self._phase in ON_ITS_WAY)
+        return self._broadcast(path) if path else []
+
+    def _begin_slot(self, worth: float, now: Now) -> list[Event]:
         self._worth = round(min(float(worth), MAX_WORTH), 2) if worth >= 0 else 1.0  # as peers will hear it
-        self._cells = tuple(map(int, intent.cells[:MAX_INTENT_CELLS]))
         self._intent_serial += 1
         self._intent_s = self._clock_s
         self._poor_look = self._economy.rests(self._worth, self._sensing, self._recently_heard())
@@ -250,6 +309,7 @@ class Negotiator(Core):
         heard = self._recently_heard()
         if not self._is_playing(now):
             self._stance, wanted = Stance.AWAY, self._searching
+            wanted |= self._own_path.path is not None and self._phase in OFF_THE_PATH
         elif self._rests(heard):
             self._stance, wanted = Stance.RESTING, False
         elif not heard or any(peer.move == "C" for peer in heard):
@@ -260,7 +320,7 @@ class Negotiator(Core):
         changed, self._sensing = sensing != self._sensing, sensing
         return [Sensing(now.mission_s, sensing)] if changed or repeat else []
 
-    def _broadcast(self) -> list[Event]:
+    def _broadcast(self, path: PathEntry | None = None) -> list[Event]:
         self._sent_s = self._clock_s
         moves = [self._moves.get(self._round - ago, NOT_PLAYED) for ago in range(MOVES_REPEATED)]
         parts = int(self._rounds_elapsed() * ROUND_PARTS)
@@ -268,7 +328,7 @@ class Negotiator(Core):
         cells = () if self._stance is Stance.AWAY else self._cells[self._poor_look and self._worth < 1 :]
         return [
             self._channel.write(
-                self._clock_s, parts, moves, self._stance, self._sensing, self._worth, self._intent_serial, cells
+                self._clock_s, parts, moves, self._stance, self._sensing, self._worth, self._intent_serial, cells, path
             )
         ]
 

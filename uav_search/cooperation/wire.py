@@ -11,12 +11,16 @@ from zlib import crc32
 import msgspec
 from msgspec import Meta, Struct
 
+from uav_search.cooperation.packing import FARTHEST_M, unpack_corners, unpack_optics, unpack_views
+from uav_search.events.fleet import Control
 from uav_search.geo.grid import MAX_CELLS
 from uav_search.mission.base import Chance, NonNegative, Signed
 from uav_search.mission.mission import MAX_VEHICLES, Mission
 
-VERSION = 1
+VERSION = 2
 MAX_PACKET_BYTES = 1200  # with the headers of DDS, UDP and IP, still one 1,500-byte frame
+MAX_HEADER_BYTES = 390  # everything but the entries or the path's corners, at its largest
+ROOM_BYTES = MAX_PACKET_BYTES - MAX_HEADER_BYTES
 MAX_INTENT_CELLS = 24
 MOVES_REPEATED = 3  # a move is broadcast during its own round and the next two
 ROUND_PARTS = 256
@@ -28,6 +32,8 @@ NOT_PLAYED = -1
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Stamp = Annotated[int, Meta(ge=-(2**53), le=2**53)]
 Cell = Annotated[int, Meta(ge=0, lt=MAX_CELLS)]
+Place = Annotated[int, Meta(ge=-round(10 * FARTHEST_M), le=round(10 * FARTHEST_M))]  # decimetres
+Speed = Annotated[int, Meta(ge=-1000, le=1000)]  # decimetres a second
 
 
 class Stance(IntEnum):
@@ -57,7 +63,28 @@ class SightingEntry(Struct, frozen=True, array_like=True, gc=False, tag=1):
     moving: bool | None
 
 
-Entry = LookEntry | SightingEntry
+class SweepEntry(Struct, frozen=True, array_like=True, gc=False, tag=2):
+    sequence: Count
+    stamp_ms: Stamp
+    fresh: bool
+    optics: bytes
+    views: bytes
+
+
+Entry = LookEntry | SightingEntry | SweepEntry
+
+
+class BeaconEntry(Struct, frozen=True, array_like=True, gc=False):
+    age_ms: Annotated[int, Meta(ge=0, lt=2**32)]
+    control: Control
+    position_dm: tuple[Place, Place, Place]
+    velocity_dmps: tuple[Speed, Speed, Speed]
+    stop_dm: tuple[Place, Place]
+
+
+class PathEntry(Struct, frozen=True, array_like=True, gc=False):
+    serial: Count  # the same for as long as the path only gets shorter
+    corners: bytes
 
 
 class Run(Struct, array_like=True, gc=False):
@@ -86,6 +113,8 @@ class Broadcast(Struct, array_like=True, gc=False):
     oldest: Count  # the first index still in its log
     wants: Annotated[list[tuple[Count, Count]], Meta(max_length=MAX_VEHICLES)]  # vehicle, first index missing
     runs: Annotated[list[Run], Meta(max_length=2)]  # the newest entries, then any that a peer asked for
+    beacon: BeaconEntry | None = None  # None: on the ground
+    path: PathEntry | None = None  # only in a packet with no entries
 
 
 class Rejected(ValueError):
@@ -129,7 +158,12 @@ class Reader:
             raise Rejected("packet of another protocol version; install the same release on every vehicle")
         try:
             broadcast = _decode(body[1:])
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            for sweep in (entry for run in broadcast.runs for entry in run.entries if isinstance(entry, SweepEntry)):
+                unpack_optics(sweep.optics)
+                unpack_views(sweep.views)
+            if broadcast.path:
+                unpack_corners(broadcast.path.corners)
+        except (msgspec.DecodeError, ValueError, RecursionError):
             raise Rejected("malformed packet: a field is missing or out of range") from None
         if broadcast.grid != self.grid:
             raise Rejected("packet about a different grid; give every vehicle the same mission file")

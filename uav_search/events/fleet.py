@@ -65,7 +65,7 @@ class Control(IntEnum):
 
 
 class Beacon(Event, frozen=True):
-    """Where this vehicle is, for its peers to keep clear. Flight sends it twice a second while it is in the air."""
+    """Where this vehicle is, for its peers to keep clear. Flight sends it a few times a second in the air."""
 
     time_s: float  # of the position
     control: Control

@@ -11,11 +11,13 @@ from typing import Any
 
 from uav_search.events.autopilot import Charge, Mode, Refusal, Report, Status
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
+from uav_search.events.fleet import Beacon, Control, PeerBeacon
 from uav_search.events.paths import Path, PathProgress
 from uav_search.events.sensing import Finds
 from uav_search.events.vehicle import Battery, Command, Fix, FlightStatus, Phase, Pose, SlotClosed, Waypoint
 from uav_search.flight.announcer import Announcer
 from uav_search.flight.autopilot_return import AutopilotReturn
+from uav_search.flight.beacon import Beacons
 from uav_search.flight.custody import Change, Custody, Grip, Outcome
 from uav_search.flight.node_watch import NodeWatch
 from uav_search.flight.orders import Orders
@@ -40,8 +42,8 @@ GATE_PERIOD_S = 0.5
 
 class Flight(Core):
     name = "flight"
-    consumes = (Waypoint, Path, Health, Finds)
-    produces = (Pose, Fix, Battery, FlightStatus, SlotClosed, PathProgress, Notice)
+    consumes = (Waypoint, Path, PeerBeacon, Health, Finds)
+    produces = (Pose, Fix, Battery, FlightStatus, SlotClosed, PathProgress, Beacon, Notice)
     tick_s = 0.05
 
     def __init__(self, mission: Mission, vehicle_name: str, start: StartPolicy = StartPolicy()) -> None:  # noqa: B008
@@ -50,6 +52,7 @@ class Flight(Core):
         self._telemetry = telemetry = Telemetry(mission)
         self._nodes = NodeWatch()
         self._announcer = Announcer()
+        self._beacons = Beacons(telemetry) if len(mission.vehicles) > 1 else None
         self._custody = Custody(telemetry)
         self._gate = StartGate(mission, vehicle_name, telemetry, self._nodes)
         self._sortie = Sortie(mission, vehicle_name, telemetry, self._nodes)
@@ -80,6 +83,8 @@ class Flight(Core):
                 self._sortie.energy.measure(event.remaining, now.mission_s)
         elif isinstance(event, Path) or (isinstance(event, Waypoint) and self.phase in FLYING):
             self._out += self._sortie.offer(event, now)
+        elif isinstance(event, PeerBeacon):
+            self._sortie.give_way.traffic.hear(event)
         elif isinstance(event, Health):
             self._nodes.hear(event, now)
         elif isinstance(event, Finds):
@@ -97,6 +102,10 @@ class Flight(Core):
         elif self.phase not in FINAL and (self._telemetry.link_age_s(now) or 0.0) > LINK_PATIENCE_S:
             self._enter(Phase.FAILED, now, "the link to the autopilot never came back")
         self._fly(now)
+        if self._beacons and self.phase in FLYING:
+            self._out += self._beacons.step(now, self._sortie.control, self._sortie.stop_m)
+        elif self._beacons:
+            self._out += self._beacons.step(now, Control.RELEASED, None)
         if self._shutdown_s is None:
             self._out += self._announcer.step(now)
         if self._statuses.due(now.mission_s):

@@ -4,8 +4,10 @@ Only that stretch is routed and handed to the trajectory, so a path of any lengt
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from uav_search.flight.discs import SLACK_M, Disc, beside, clearance_m, crosses, round_discs
 from uav_search.flight.routing import length_m, shortest_way, with_turning_room
 from uav_search.flight.trajectory import Trajectory
 from uav_search.geo.rings import Point
@@ -27,6 +29,9 @@ class Course:
         self.passed = 0  # how many of the goals
         self.routed = False  # the trajectory follows the goals
         self.no_route = False
+        self.appends = False  # the goal follows on from where the trajectory ends
+        self._discs: list[Disc] = []
+        self._is_bent = False  # by a disc
         self._stretch: list[tuple[Point, int]] = []  # each point, and the index of the goal that it leads to
         self._points_passed = 0
 
@@ -34,31 +39,56 @@ class Course:
     def is_on_last_leg(self) -> bool:
         return self.routed and self._stretch[-1][1] == len(self.goals) - 1 and self._trajectory.on_last_leg
 
-    def set(self, goals: Sequence[Point], passed: int = 0) -> None:
+    def set(self, goals: Sequence[Point], passed: int = 0, appends: bool = False) -> None:
         """The way to the goal being flown to is kept, if that goal still comes next."""
         is_same = self.routed and passed < len(goals) and self.goals[self.passed :][:1] == [goals[passed]]
         ahead = self._stretch[self._points_passed :] if is_same else []
         self._stretch = [(point, passed) for point, goal in ahead if goal == self.passed]
         self.goals, self.passed, self.routed, self._points_passed = list(goals), passed, False, 0
+        self.appends = appends
+        self._is_bent &= is_same
 
     def interrupt(self) -> None:
         """The trajectory is to stop or to go elsewhere, so the way has to be found afresh."""
         self._stretch, self.routed, self._points_passed = [], False, 0
+        self._is_bent = False
 
-    def append(self) -> None:
+    def avoid(self, discs: list[Disc]) -> None:
+        """Stop at no goal in these, and cross none that is solid. The way is found afresh if that changes it."""
+        self._discs = discs
+        if not self.routed:
+            return
+        way = [self._trajectory.position, *(point for point, _ in self._stretch[self._points_passed :])]
+        solid = [disc for disc in discs if disc.solid]
+        if (
+            self._is_bent
+            or clearance_m(way[-1], discs if self._stretch[-1][1] == len(self.goals) - 1 else solid) < -SLACK_M
+            or any(clearance_m(b, [disc]) < -SLACK_M or crosses(a, b, disc) for a, b in pairwise(way) for disc in solid)
+        ):
+            self.interrupt()
+            self.appends = False
+
+    def route(self) -> bool:
+        """Hand the trajectory the next stretch. False if it has to stop first."""
+        if self.appends:
+            self._append()
+            return True
+        return self._join()
+
+    def _append(self) -> None:
         """Route to the only goal from where the trajectory ends."""
-        if way := self._way(self._trajectory.end, self.goals[0]):
+        if way := self._way(self._trajectory.end, 0):
             self._trajectory.extend(way)
             self._stretch, self.routed, self._points_passed = [(point, 0) for point in way], True, 0
 
-    def join(self) -> bool:
-        """Turn for the goals from where the trajectory is. False if it has to stop first."""
+    def _join(self) -> bool:
+        """Turn for the goals from where the trajectory is."""
         self.passed = min(self.passed, len(self.goals) - 1)
         stretch = self._stretch[self._points_passed :]
         same_leg = bool(stretch)
         goal = stretch[-1][1] + 1 if stretch else self.passed
         while goal < len(self.goals) and not self._is_enough(stretch, RENEWAL):
-            way = self._way(stretch[-1][0] if stretch else self._start(), self.goals[goal])
+            way = self._way(stretch[-1][0] if stretch else self._start(), goal)
             if not way:
                 return True
             stretch += [(point, goal) for point in way]
@@ -86,8 +116,15 @@ class Course:
             length_m([point for point, _ in stretch]) >= times * self._least_m or len(stretch) >= times * MOST_POINTS
         )
 
-    def _way(self, start: Point, goal: Point) -> list[Point]:
-        """The points after `start`, which always end with the goal. None at all if there is no way."""
-        way = shortest_way(self._airspace, start, goal)
+    def _way(self, start: Point, index: int) -> list[Point]:
+        """The points after `start`, up to that goal or a place beside it. None at all if there is no way."""
+        airspace, is_last = self._airspace, index == len(self.goals) - 1
+        discs = [disc for disc in self._discs if disc.solid or is_last]
+        goal = beside(self.goals[index], start, discs, airspace.contains)
+        way = shortest_way(airspace, start, goal)
         self.no_route = way is None
-        return (with_turning_room(self._airspace, way)[1:] or [goal]) if way else []
+        if way is None:
+            return []
+        bent = round_discs(with_turning_room(airspace, way), discs, airspace.is_clear)
+        self._is_bent |= goal != self.goals[index] or len(bent) > len(way)
+        return bent[1:] or [goal]

@@ -32,7 +32,9 @@ class Guidance:
             flight.speed_mps, flight.acceleration_mps2, self._cell_cut_m, airspace.is_clear, room.speed_mps
         )
         self._speed_limit = SpeedLimit(mission.site, name)
-        self.course = Course(airspace, self.trajectory, flight.speed_mps**2 / (2 * flight.acceleration_mps2))
+        braking_m = flight.speed_mps**2 / (2 * flight.acceleration_mps2)
+        self.course = Course(airspace, self.trajectory, braking_m)
+        self._diversion = Course(airspace, self.trajectory, braking_m)
         self.heading = Heading(mission.sensor.camera)
         self.steers_nose = False  # once it has been given a path; a cell is looked at with any heading
         self.anchor((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
@@ -43,7 +45,9 @@ class Guidance:
         self._up_m, self._up_mps = position_m[2], velocity_mps[2]
         self._layer_up_m = self._surface_m(*position_m[:2]) + self._layer_m
         self.course.set([])
-        self._appending = self._braking = self.on_layer = False
+        self._diversion.set([])
+        self.falls_back = False  # it waits on its way for a peer to draw ahead
+        self._braking = self.on_layer = False
         self.has_climbed = False  # it has been on its layer, and goes back there even in a hold
         self.course.no_route = False
         self.not_following_s = 0.0  # for how long the vehicle has been unable to reach its setpoint
@@ -60,8 +64,7 @@ class Guidance:
     def go_to(self, goal: Point, stop_first: bool) -> None:
         """Fly there once on the layer: after a stop, or else on from the present goal."""
         self.trajectory.corner_cut_m = self._cell_cut_m
-        self.course.set([goal])
-        self._appending = True
+        self.course.set([goal], appends=True)
         if stop_first:
             self._brake()
 
@@ -69,7 +72,24 @@ class Guidance:
         """Fly through those not yet passed, once on the layer, turning for the first at once."""
         self.trajectory.corner_cut_m = math.inf if corner_cut_m is None else corner_cut_m
         self.course.set(goals, passed)
-        self._appending, self.steers_nose = False, True
+        self.steers_nose = True
+
+    @property
+    def stop_m(self) -> Point:
+        """Where the setpoint will come to rest."""
+        return self.trajectory.braking_point if self._braking else self.trajectory.end
+
+    @property
+    def refuge(self) -> Point | None:
+        return self._diversion.goals[0] if self._diversion.goals else None
+
+    def divert(self, refuge: Point | None) -> None:
+        """Leave the course and wait there, even in a hold. None takes the course up again."""
+        if refuge != self.refuge:
+            self._diversion.interrupt()
+            self._diversion.set([refuge] if refuge else [])
+            self.course.interrupt()
+            self.course.appends = self._braking = False
 
     def is_within(self, distance_m: float) -> bool:
         """Whether the setpoint has no more than this to go."""
@@ -77,22 +97,19 @@ class Guidance:
         return self.course.is_on_last_leg and math.dist(path.position, path.end) <= distance_m
 
     def step(self, step_s: float, position_m: Vector, velocity_mps: Vector, hold: bool) -> Setpoint:
-        path, course = self.trajectory, self.course
-        if hold:
-            self._brake()
+        path, course = self.trajectory, self._diversion if self.refuge else self.course
         if self._braking and path.at_rest:
             path.reset(path.position)
             self._braking = False
-        if course.goals and self.on_layer and not (course.routed or self._braking or hold):
-            if self._appending:
-                course.append()
-            elif not course.join():
-                self._brake()
+        if hold and not self.refuge:
+            self._brake()
+        if course.goals and self.on_layer and not (course.routed or self._braking) and not course.route():
+            self._brake()
 
         apart_m = math.hypot(path.position[0] - position_m[0], path.position[1] - position_m[1])
         above_m = self._up_m - position_m[2]
         pace = min(_slack(apart_m, LEASH_M), _slack(abs(above_m), VERTICAL_LEASH_M), self._speed_limit.pace(path))
-        path.advance(step_s, 0.0 if self._braking else pace)
+        path.advance(step_s, 0.0 if self._braking or self.falls_back else pace)
         course.follow()
         up_mps2 = self._follow_layer(step_s, above_m, hold) if step_s > 0.0 else 0.0
 
@@ -107,6 +124,7 @@ class Guidance:
         """Stop on the present way, and find another from there."""
         self._braking = True
         self.course.interrupt()
+        self._diversion.interrupt()
 
     def _follow_layer(self, step_s: float, above_m: float, hold: bool) -> float:
         """Move the height on by one step, and return its acceleration."""

@@ -5,9 +5,11 @@ from typing import Any
 
 from uav_search.events.autopilot import Setpoint
 from uav_search.events.core import Event, Now
+from uav_search.events.fleet import Control
 from uav_search.events.paths import Path, PathProgress
 from uav_search.events.vehicle import Phase, Waypoint
 from uav_search.flight.energy import Energy
+from uav_search.flight.give_way import GiveWay
 from uav_search.flight.guidance import Guidance
 from uav_search.flight.node_watch import NodeWatch
 from uav_search.flight.paths import Paths
@@ -38,6 +40,7 @@ class Sortie:
         self.energy = Energy(mission.flight)
         self.slots = Slots(mission, name, self._guidance, self._in_reach)
         self.paths = Paths(mission, name, self._guidance)
+        self.give_way = GiveWay(mission, name, self._guidance)
         self.home = mission.site.launch_points[name]
         self.search_s = 0.0
         self.ending = ""  # why the search is over
@@ -51,6 +54,7 @@ class Sortie:
         self._nodes_down_since: Now | None = None
         self._lift_off_up_m: float | None = None  # set until the vehicle is clear of the ground
         self._jumps = 0
+        self._is_held = False
         self._stepped_s = 0.0  # mission time
         self._over_home_s = 0.0
 
@@ -68,6 +72,18 @@ class Sortie:
     @property
     def is_lifting_off(self) -> bool:
         return self._lift_off_up_m is not None
+
+    @property
+    def control(self) -> Control:
+        if not self._guidance.has_climbed:
+            return Control.CLIMBING
+        if self._is_held or self.landing_here:
+            return Control.HOLDING
+        return Control.RETURNING if self.ending else Control.SEARCHING
+
+    @property
+    def stop_m(self) -> Point:
+        return self._guidance.stop_m
 
     def set_home(self, now: Now) -> None:
         """Take the place where the vehicle stands as the one to come back to."""
@@ -87,6 +103,7 @@ class Sortie:
         """The vehicle has become ours, on the ground or in the air."""
         self.shadow(now)
         self.slots.forget()
+        self.give_way.stop()
         self._nodes_down_since, self._over_home_s = None, 0.0
         self._jumps, self._stepped_s = self._telemetry.jumps, now.mission_s
         self.phase, self.reason = (Phase.RETURNING, self.ending) if self.ending else (Phase.CLIMBING, "")
@@ -125,6 +142,7 @@ class Sortie:
 
     def stand_still(self, now: Now) -> Setpoint:
         """While the vehicle is being handed over."""
+        self.give_way.stop()
         return self._guide(self._telemetry.step_s(now), now, hold=True)
 
     def step(self, now: Now) -> tuple[Setpoint, list[Event]]:
@@ -139,7 +157,15 @@ class Sortie:
             self.end("the search time is up", by_plan=True)
 
         searching = self._guidance.has_climbed and not self.ending
-        hold = self._telemetry.doubt(now) or ("paused" if self.paused else self._nodes_down if searching else "")
+        doubt = self._telemetry.doubt(now)
+        hold = doubt or ("paused" if self.paused else self._nodes_down if searching else "")
+        self._is_held = bool(hold)
+        if doubt or self.landing_here or not self._guidance.has_climbed:
+            self.give_way.stop()
+        elif len(self._mission.vehicles) > 1:
+            position_m, home = self._telemetry.estimate(now)[0], self.home if self.ending else None
+            self.give_way.step(now.mission_s, self.control, position_m, self._telemetry.wind, home)
+        hold = self.give_way.reason or hold
         step_s = self._telemetry.step_s(now)
         setpoint = self._guide(step_s, now, bool(hold) or self.landing_here)
         events: list[Event] = []
