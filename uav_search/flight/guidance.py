@@ -16,6 +16,7 @@ CORNER_CUT_CELLS = 0.15  # how far from a cell's centre a turn may pass
 LEASH_M = 6.0
 VERTICAL_LEASH_M = 3.0
 HEIGHT_GAIN_HZ = 1.5
+SMOOTHING_S = 0.5
 ON_LAYER_M = 0.3  # for the setpoint
 NEAR_LAYER_M = 2.0  # for the vehicle
 STILL_MPS = 0.3
@@ -24,14 +25,18 @@ STILL_MPS = 0.3
 class Guidance:
     def __init__(self, mission: Mission, name: str) -> None:
         self._flight = flight = mission.flight
-        airspace, room = mission.site.airspace(name), mission.site.failsafes[name].room
+        airspace = mission.site.airspace(name)
+        self._speed_limit = SpeedLimit(mission.site, name)
         self._surface_m = mission.site.surface.up_m
         self._layer_m = mission.site.layers_m[name]
         self._cell_cut_m = CORNER_CUT_CELLS * mission.area.cell_size_m
         self.trajectory = Trajectory(
-            flight.speed_mps, flight.acceleration_mps2, self._cell_cut_m, airspace.is_clear, room.speed_mps
+            flight.speed_mps,
+            flight.acceleration_mps2,
+            self._cell_cut_m,
+            airspace.is_clear,
+            self._speed_limit.allowed_mps,
         )
-        self._speed_limit = SpeedLimit(mission.site, name)
         braking_m = flight.speed_mps**2 / (2 * flight.acceleration_mps2)
         self.course = Course(airspace, self.trajectory, braking_m)
         self._diversion = Course(airspace, self.trajectory, braking_m)
@@ -43,7 +48,6 @@ class Guidance:
         """Start from the vehicle's own state, with no goal."""
         self.trajectory.reset(position_m[:2], velocity_mps[:2])
         self._up_m, self._up_mps = position_m[2], velocity_mps[2]
-        self._layer_up_m = self._surface_m(*position_m[:2]) + self._layer_m
         self.course.set([])
         self._diversion.set([])
         self.falls_back = False  # it waits on its way for a peer to draw ahead
@@ -57,7 +61,6 @@ class Guidance:
         east_m, north_m = self.trajectory.position
         self.trajectory.shift(position_m[0] - east_m, position_m[1] - north_m)
         self._up_m = position_m[2]
-        self._layer_up_m = self._surface_m(*position_m[:2]) + self._layer_m
         self.on_layer = False
         self._brake()
 
@@ -126,17 +129,24 @@ class Guidance:
         self.course.interrupt()
         self._diversion.interrupt()
 
+    def _layer(self) -> tuple[float, float]:
+        """The layer's height and how fast it rises, smoothed along the track so that a crest is begun in time."""
+        (east_m, north_m), (east_mps, north_mps) = self.trajectory.position, self.trajectory.velocity
+        behind_m, here_m, ahead_m = (
+            self._surface_m(east_m + east_mps * time_s, north_m + north_mps * time_s)
+            for time_s in (-SMOOTHING_S, 0.0, SMOOTHING_S)
+        )
+        return (behind_m + 2 * here_m + ahead_m) / 4 + self._layer_m, (ahead_m - behind_m) / (2 * SMOOTHING_S)
+
     def _follow_layer(self, step_s: float, above_m: float, hold: bool) -> float:
         """Move the height on by one step, and return its acceleration."""
         flight = self._flight
         limit_mps2 = flight.acceleration_mps2
-        error_m = self._layer_up_m - self._up_m
+        layer_up_m, wanted_mps = self._layer()
+        error_m = layer_up_m - wanted_mps * step_s - self._up_m
         if not self.on_layer:
             self.on_layer = abs(error_m) < ON_LAYER_M and abs(above_m) < NEAR_LAYER_M
             self.has_climbed |= self.on_layer
-        layer_up_m = self._surface_m(*self.trajectory.position) + self._layer_m
-        wanted_mps = (layer_up_m - self._layer_up_m) / step_s
-        self._layer_up_m = layer_up_m
         if self.has_climbed or not hold:
             # Far from the layer, this is the speed from which half the acceleration would stop on it.
             closing_mps = min(math.sqrt(limit_mps2 * abs(error_m)), abs(error_m) * min(HEIGHT_GAIN_HZ, 0.5 / step_s))

@@ -19,6 +19,7 @@ from uav_search.flight.telemetry import Telemetry
 from uav_search.flight.timing import Every, waited_s
 from uav_search.geo.rings import Point
 from uav_search.mission.mission import Mission
+from uav_search.mission.travel import Travel
 
 PATIENCE_S = 30.0  # with a node that is down, or a planner that gives nothing to fly
 NOT_FOLLOWING_S = 15.0
@@ -38,6 +39,8 @@ class Sortie:
         self._layer_m = mission.site.layers_m[name]
         self._guidance = Guidance(mission, name)
         self.energy = Energy(mission.flight)
+        self._travel = Travel(mission.site)
+        self._turning_s = mission.flight.speed_mps / mission.flight.acceleration_mps2  # to stop flying away
         self.slots = Slots(mission, name, self._guidance, self._in_reach)
         self.paths = Paths(mission, name, self._guidance)
         self.give_way = GiveWay(mission, name, self._guidance)
@@ -221,8 +224,13 @@ class Sortie:
         self.search_s, self.slots.next_slot = state["search_s"], state["next_slot"]
         self.ending, self.by_plan = state["ending"], state["by_plan"]
 
+    @property
+    def _wind_mps(self) -> Point | None:
+        wind = self._telemetry.wind
+        return (wind.east_mps, wind.north_mps) if wind else None
+
     def _progress(self, now: Now) -> PathProgress:
-        paths, wind = self.paths, self._telemetry.wind
+        paths = self.paths
         position_m, velocity_mps = self._telemetry.estimate(now)
         return PathProgress(
             now.mission_s,
@@ -232,7 +240,7 @@ class Sortie:
             velocity_mps[:2],
             airborne_left_s=max(self._spare_s(self._travel_s(self.home, self.home), now), 0.0),
             search_left_s=max(self._mission.duration_s - self.search_s, 0.0),
-            wind_mps=(wind.east_mps, wind.north_mps) if wind else None,
+            wind_mps=self._wind_mps,
             refused=paths.refused,
         )
 
@@ -278,4 +286,4 @@ class Sortie:
 
     def _travel_s(self, start: Point, goal: Point) -> float:
         way = shortest_way(self._airspace, start, goal)
-        return self.energy.travel_s(way, self._telemetry.wind) if way else math.inf
+        return float(self._travel.home_drains_s(way, self._wind_mps).sum()) + self._turning_s if way else math.inf

@@ -4,10 +4,12 @@ import math
 from itertools import pairwise
 
 from uav_search.flight.trajectory import Trajectory
+from uav_search.geo.rings import Point
 from uav_search.geo.terrain import Relief
 from uav_search.mission.site import RATE_SHARE, Site
 
 PREVIEW_STEP_S = 0.4
+SLOPE_RUN_M = 3.0
 BRAKING_SHARE = 0.6  # of the acceleration, for slowing before a slope; a turn may need the rest
 
 
@@ -18,6 +20,14 @@ class SpeedLimit:
         self._surface = site.surface
         self._braking_mps2 = BRAKING_SHARE * flight.acceleration_mps2
         self._steps = math.ceil(flight.speed_mps / (2 * self._braking_mps2) / PREVIEW_STEP_S) + 1
+
+    def allowed_mps(self, point: Point, heading: Point, wanted_mps: float) -> float:
+        """The wanted speed, or the most that is allowed at that point along that unit vector."""
+        allowed_mps = self._room.speed_mps(point, heading, wanted_mps)
+        if isinstance(self._surface, Relief):
+            ahead = point[0] + heading[0] * SLOPE_RUN_M, point[1] + heading[1] * SLOPE_RUN_M
+            return min(allowed_mps, self._on_slopes_mps([point, ahead]))
+        return allowed_mps
 
     def pace(self, trajectory: Trajectory) -> float:
         """The share of the planned speed that is allowed now."""
@@ -31,7 +41,7 @@ class SpeedLimit:
             allowed_mps = min(allowed_mps, self._on_slopes_mps([position for position, _ in states]))
         return allowed_mps / planned_mps
 
-    def _on_slopes_mps(self, points: list[tuple[float, float]]) -> float:
+    def _on_slopes_mps(self, points: list[Point]) -> float:
         """The speed from which it can slow to `rate / slope` for each stretch ahead."""
         flight, allowed_mps, ahead_m = self._flight, math.inf, 0.0
         for (a, a_up_m), (b, b_up_m) in pairwise((point, self._surface.up_m(*point)) for point in points):

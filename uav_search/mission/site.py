@@ -43,6 +43,7 @@ VERTICAL_ERROR_M = 1.0
 LAUNCH_ERROR_M = 3.0
 # The share of the climb and descent rates that following the surface may take; the rest corrects errors.
 RATE_SHARE = 0.9
+STEEPEST_SLOPE = 1.0  # on which a vehicle is still 0.7 of its height from the hillside
 COLUMN_SIDES = 12
 
 
@@ -220,14 +221,12 @@ class Site:
 
     @cached_property
     def slope_limit(self) -> float:
-        """The steepest rise over run that vehicles can follow at cruise speed while their layers stay apart.
+        """The steepest rise over run that vehicles follow: one on which their layers stay apart.
 
         Layers a gap apart on a slope s are gap / sqrt(1 + s^2) from each other.
         """
-        flight = self.flight
-        slope = RATE_SHARE * min(flight.climb_mps, flight.descent_mps) / flight.speed_mps
         gap_m = float(np.diff(sorted(self.layers_m.values())).min(initial=math.inf))
-        return min(slope, math.sqrt(max((gap_m / self.layer_gap_needed_m) ** 2 - 1, 0.0)))
+        return min(STEEPEST_SLOPE, math.sqrt(max((gap_m / self.layer_gap_needed_m) ** 2 - 1, 0.0)))
 
     @property
     def layer_gap_needed_m(self) -> float:
