@@ -23,6 +23,7 @@
 
   <!-- rosdep has no keys for contourpy, mcap, mgrs, msgspec and XStatic-Leaflet: the README installs them with pip. -->
   <exec_depend>python3-aiohttp</exec_depend>
+  <exec_depend>python3-cryptography</exec_depend>
   <exec_depend>python3-dateutil</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-lxml</exec_depend>

@@ -29,6 +29,7 @@ setup(
     ],
     install_requires=[
         "contourpy",
+        "cryptography>=3.4",
         "Jinja2>=3.0",
         "lxml",
         "mcap>=1.6",

@@ -22,7 +22,8 @@ from uav_search.events.sensing import Detections
 from uav_search.events.vehicle import FlightStatus, Phase
 from uav_search.formats.mission_file import load_mission
 from uav_search.formats.record import read_record
-from uav_search.nodes.discovery import vehicle_environment
+from uav_search.keys import KEY_VARIABLE, write_new_key
+from uav_search.nodes.network import fleet_environment
 from uav_search.sim.scene import Scene
 
 LIMIT_BYTES_PER_S = 5000
@@ -46,7 +47,7 @@ def serve_vehicle(mission_file, name):
     children = [subprocess.Popen([sys.executable, "-m", *words, "--vehicle", name]) for words in (graph, autopilot)]
     try:
         mission = load_mission(mission_file)
-        os.environ.update(vehicle_environment("detector", out.parent))
+        os.environ.update(fleet_environment())
         shell = Shell("detector", mission, name)
         scene = Scene(mission, [name], shell.now().mission_s)
         start = shell.node.create_client(Trigger, "start")
@@ -76,7 +77,8 @@ class Network:
         for space in self.spaces.values():
             subprocess.run(["ip", "netns", "add", space], check=True)
             stack.callback(subprocess.run, ["ip", "netns", "delete", space])
-        self.run("air", "ip -batch -", "link add air type bridge mcast_snooping 0\nlink set air up\n")
+        # It forgets where each address is, so everyone hears everything, as on the air.
+        self.run("air", "ip -batch -", "link add air type bridge mcast_snooping 0 ageing_time 0\nlink set air up\n")
         for number, name in enumerate(names, 1):
             pair = f"link add {name} type veth peer name radio netns {self.spaces[name]}"
             self.run("air", "ip -batch -", f"{pair}\nlink set {name} master air up\n")
@@ -108,6 +110,8 @@ def fly(folder, names, partition_s):
     mission_file = folder / "mission.yaml"
     vehicles = [{"name": name} for name in names]
     mission_file.write_text(json.dumps({"duration_s": PARTITION_AT_S + partition_s, "vehicles": vehicles}))
+    write_new_key(folder / "fleet.key")
+    os.environ[KEY_VARIABLE] = str(folder / "fleet.key")
     with ExitStack() as stack:
         network = Network(names, stack)
         network.lose(LOSS_PERCENT)

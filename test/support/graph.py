@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import pytest
 from pymavlink.dialects.v20 import common as mavlink
 
 from support.commands import UAV_SEARCH, summary_in
@@ -27,6 +29,12 @@ def wait_until(condition, what):
         assert time.monotonic() < deadline_s, f"gave up waiting for {what}"
         time.sleep(0.05)
     return result
+
+
+def require_namespaces():
+    pytest.importorskip("rclpy")
+    if not shutil.which("ip") or subprocess.run(["unshare", "--net", "--mount", "true"]).returncode:
+        pytest.skip("needs iproute2, and the right to make network namespaces")
 
 
 class Tracker:

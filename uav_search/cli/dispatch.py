@@ -12,6 +12,7 @@ COMMANDS = {
     "rehearse": "fly a mission in one process, as fast as it will go",
     "plan": "turn a search area into a mission file",
     "check": "run the preflight checks",
+    "key": "make the key that keeps strangers out of a real fleet",
     "watch": "serve the live map",
     "report": "write the debrief of a recorded mission",
     "detect": "run a detector on images, a video or a recorded flight",

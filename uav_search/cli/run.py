@@ -1,6 +1,7 @@
 """`uav-search run`: the mission on the ROS graph. The launch file takes its arguments from here."""
 
 import argparse
+import shlex
 import time
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +18,7 @@ from uav_search.mission.base import blaming_key
 from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import SimulationSettings
 from uav_search.nodes.graph import Graph, describe_graph
-from uav_search.nodes.network import tool_environment
+from uav_search.nodes.network import describe_network, gateway_key, tool_environment
 from uav_search.nodes.supervisor import supervise
 from uav_search.perception.camera.check import check_detector
 from uav_search.signals import catch_stop_signals
@@ -66,6 +67,8 @@ def prepare_graph(arguments: argparse.Namespace) -> Graph:
     import_module("rclpy")
     if simulated:
         require_free_ports(mission, vehicles)
+    else:
+        gateway_key()
 
     unix_s = time.time()
     started = Run(
@@ -111,8 +114,10 @@ def _introduce(mission: Mission, started: Run, watching: bool) -> None:
         f"Flying {', '.join(started.vehicles)} with {mission.planner.name} on the {started.autopilot} autopilot{pace}."
     )
     if started.simulated:
-        settings = " ".join(f"{name}={value}" for name, value in tool_environment().items())
+        settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in tool_environment().items())
         print(f"ROS tools see it with: {settings}")
+    else:
+        print(describe_network())
     if started.autopilot == "gazebo":
         settings = " ".join(f"{name}={value}" for name, value in gazebo_environment().items() if value)
         print(f"Gazebo runs without a window. For one, run: {settings} gz sim -g")

@@ -1,30 +1,19 @@
-"""Starts one node of a run: `python -m uav_search.nodes NODE RUN_FOLDER NAMESPACE`."""
+"""Starts one node of a run's graph: `python -m uav_search.nodes NODE RUN_FOLDER NAMESPACE [--ros-args ...]`."""
 
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
 
 from uav_search.exits import reporting_errors
 from uav_search.signals import catch_stop_signals
 
-_MODULES = {"planner": "learner", "negotiator": "learner"}
 
-
-def main(node: str, run_folder: str, namespace: str) -> int:
+def main(node: str, run_folder: str, namespace: str, *ros_arguments: str) -> int:
     # Imported only now, so that Ctrl-C during these slow imports leaves no traceback.
     from uav_search.formats.run_folder import RunFolder
-    from uav_search.nodes.shell import Shell
+    from uav_search.nodes.serving import serve_node
 
-    module = import_module(f"uav_search.nodes.{_MODULES.get(node, node)}")
-    folder = RunFolder(Path(run_folder))
-    run = folder.read_run()
-    shell = Shell(node, folder.read_mission(), namespace, run)
-    catch_stop_signals()
-    try:
-        module.serve(shell, folder, run)
-    finally:
-        shell.close()
+    serve_node(node, RunFolder(Path(run_folder)), namespace, ros_arguments, alone=False)
     return 0
 
 

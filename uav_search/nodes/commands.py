@@ -1,7 +1,7 @@
 """The operator's commands as `std_srvs/Trigger` services: calling the vehicles', and serving the fleet's."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -16,6 +16,8 @@ from uav_search.nodes.shell import Shell
 
 TIMEOUT_S = 3.0
 POLL_S = 0.2
+NOT_SENT = "out of reach; the command was not sent"
+NO_ANSWER = "no answer; it may or may not have got the command"
 NOT_RESUMED = "not resumed, as a pilot or a failsafe may have it; to take it back, call its own resume"
 
 Replies = dict[str, tuple[bool, str]]  # per vehicle: whether it accepted, and what it said
@@ -37,9 +39,9 @@ class Commands:
         self._calls: list[_Call] = []
         shell.every(POLL_S, self._advance)
 
-    def connect(self) -> None:
-        """Find every vehicle's services now. Otherwise that waits for the first call, as idle clients cost CPU."""
-        for vehicle, command in product(self._shell.mission.names, Command):
+    def connect(self, vehicles: Iterable[str] | None = None) -> None:
+        """Find these vehicles' services now, or all. Otherwise that waits for a call, as idle clients cost CPU."""
+        for vehicle, command in product(self._shell.mission.names if vehicles is None else vehicles, Command):
             self._client(vehicle, command)
 
     def send(self, command: Command, vehicles: Sequence[str], done: Callable[[Replies], object]) -> None:
@@ -91,11 +93,11 @@ class Commands:
     def _reply(self, call: _Call, vehicle: str) -> tuple[bool, str]:
         future = call.futures.get(vehicle)
         if future is None:
-            return False, "out of reach; the command was not sent"
+            return False, NOT_SENT
         if not future.done():
             # The request goes with its client: a `resume` must not arrive minutes later, when the radio comes back.
             # A lifespan in the QoS would also drop every answer from a vehicle whose clock is behind ours.
             self._shell.node.destroy_client(self._clients.pop((vehicle, call.command)))
             self._client(vehicle, call.command)
-            return False, "no answer; it may or may not have got the command"
+            return False, NO_ANSWER
         return future.result().success, future.result().message

@@ -11,8 +11,7 @@ from uav_search.cores import LEARNING_NODES
 from uav_search.errors import InputError
 from uav_search.formats.run_folder import Run, RunFolder
 from uav_search.mission.mission import Mission
-from uav_search.nodes.discovery import vehicle_environment
-from uav_search.nodes.network import simulation_environment
+from uav_search.nodes.network import fleet_environment, gateway_key, simulation_environment
 from uav_search.nodes.rviz import rviz_config
 from uav_search.processes import ONE_THREAD, TOKEN_VARIABLE, Process
 from uav_search.sim.gazebo.processes import gazebo_environment, server_process, x500_processes
@@ -41,14 +40,15 @@ def describe_graph(
         command = _python("uav_search.nodes", name, str(folder.path), namespace)
         # An aircraft's nodes are restarted for ever. A simulation that keeps crashing should end.
         crashes = SIMULATION_CRASHES if run.simulated else math.inf
-        environment = {} if run.simulated else vehicle_environment(name, folder.logs)
-        return Process(label, command, environment, respawn=True, final=name == "recorder", crash_limit=crashes)
+        return Process(label, command, respawn=True, final=name == "recorder", crash_limit=crashes)
 
     flights = [node(f"{vehicle}.flight", "flight", vehicle) for vehicle in run.vehicles]
     others = [node(f"{vehicle}.{name}", name, vehicle) for vehicle in run.vehicles for name in LEARNING_NODES]
     others.append(node("recorder", "recorder", run.vehicles[0] if len(run.vehicles) == 1 else "fleet"))
     if run.simulated:
         others += [node("world", "world", "sim"), *_autopilots(mission, folder, run, px4_dir)]
+    elif gateway_key():
+        others.append(node("gateway", "gateway", run.vehicles[0]))
     if watch:
         command = _python("uav_search", "watch", str(folder.mission_file), "--run-folder", str(folder.path))
         others.append(Process("watch", command, optional=True))
@@ -58,7 +58,7 @@ def describe_graph(
         others.append(Process("rviz", (_rviz(), "-d", str(view)), quiet=True, optional=True))
     # Only the built-in autopilot of this very run is ever told the token, so nothing else can be armed by it.
     token = secrets.token_hex(8) if run.autopilot == "builtin" else ""
-    network = simulation_environment() if run.simulated else {}
+    network = simulation_environment() if run.simulated else fleet_environment()
     stages = [tuple(flights), tuple(others)]
     if run.autopilot == "gazebo":
         assert px4_dir is not None

@@ -8,7 +8,7 @@ from uav_search.nodes.watchdog import CHECK_EVERY_S, Watchdog
 
 
 def serve(shell: Shell, folder: RunFolder, run: Run) -> None:
-    name = shell.node.get_name()
+    name = shell.name
     host = Host(shell, make_core(name, shell.mission, shell.vehicle), folder, run)
     if (name, shell.vehicle) == ("planner", run.vehicles[0]):
         watchdog = Watchdog(folder, name)

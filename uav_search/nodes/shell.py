@@ -4,7 +4,7 @@ import struct
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -30,28 +30,42 @@ COMPLAIN_EVERY_S = 10.0
 CLOCK_CHECK_S = 0.2
 # A node that could not make ROS's log file would not restart on a full or read-only disk.
 _NO_LOG_FILE = ["--ros-args", "--disable-external-lib-logs"]
-_DEPTHS = {Qos.STREAM: 10, Qos.RELIABLE: 100, Qos.LATEST: 1, Qos.HISTORY: 100, Qos.RADIO: 50}
+# In a graph the recorder has the terminal, and shows the notices there.
+_NO_TERMINAL = ["--ros-args", "--disable-stdout-logs"]
 
 
 class Shell:
     """Everything runs on the thread that calls `spin`, except that any thread may `publish`."""
 
-    def __init__(self, name: str, mission: Mission, vehicle: str = "", run: Run | None = None) -> None:
-        """`vehicle` is the namespace, and the default for topics. Without a `run`, mission time is the system's."""
+    def __init__(
+        self,
+        name: str,
+        mission: Mission,
+        vehicle: str = "",
+        run: Run | None = None,
+        ros_arguments: Sequence[str] = (),
+        alone: bool = True,
+    ) -> None:
+        """`vehicle` is the namespace, and the default for topics. Without a `run`, mission time is the system's.
+
+        `ros_arguments` may rename the node, its namespace and its topics. A node of a run's graph is not `alone`.
+        """
+        self.name = name
         self.mission = mission
         self.vehicle = vehicle
         self.run = run
         follows_clock = run is not None and run.autopilot == "gazebo" and name != "gazebo"  # which publishes it
         self._context = rclpy.Context()
+        words = [*_NO_LOG_FILE, *(() if alone else _NO_TERMINAL), *ros_arguments]
         # rclpy's own handlers would shut the context down before the last command is sent.
-        rclpy.init(args=_NO_LOG_FILE, context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        # Every unused endpoint costs CPU here and discovery traffic on the radio.
+        rclpy.init(args=words, context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node(
             name,
             namespace=vehicle,
             context=self._context,
-            enable_rosout=False,
-            start_parameter_services=False,
+            # A graph's nodes take no parameters, and every unused service costs CPU.
+            start_parameter_services=bool(ros_arguments) and alone,
+            automatically_declare_parameters_from_overrides=True,
             parameter_overrides=[
                 Parameter("use_sim_time", value=follows_clock),
                 Parameter("start_type_description_service", value=False),
@@ -80,20 +94,23 @@ class Shell:
     def advertise(self, kinds: Iterable[type[Event]], vehicle: str | None = None) -> None:
         vehicle = self.vehicle if vehicle is None else vehicle
         for kind in kinds:
-            self._publishers[kind, vehicle] = [(topic, self._publisher(topic, vehicle)) for topic in topics_of(kind)]
+            self._publishers[kind, vehicle] = [(topic, self.raw_publisher(topic, vehicle)) for topic in topics_of(kind)]
 
     def publish(self, event: Event, vehicle: str | None = None) -> None:
         vehicle = self.vehicle if vehicle is None else vehicle
         for topic, publisher in self._publishers[type(event), vehicle]:
             if topic.qos is not Qos.STREAM or publisher.get_subscription_count():
                 publisher.publish(topic.encode(event, self.mission, vehicle))
+        if isinstance(event, Notice):
+            self._log(event)
 
     def subscribe(
         self, kind: type[Event], take: Callable[[Any], object], vehicle: str | None = None, *, lossy: bool = False
     ) -> None:
         """A `lossy` subscription asks for no resends and no history."""
         topic = source_of(kind)
-        path = topic.path(self.vehicle if vehicle is None else vehicle)
+        vehicle = self.vehicle if vehicle is None else vehicle
+        path = topic.path(vehicle)
 
         def receive(data: bytes) -> None:
             try:
@@ -101,10 +118,21 @@ class Shell:
             except (InputError, OverflowError, struct.error) as error:  # the last two: a number too large to pass on
                 self.complain(path, f"ignored a message on {path}: {error}")
 
-        self.node.create_subscription(
+        self.raw_subscription(topic, vehicle, receive, lossy)
+
+    def raw_publisher(self, topic: Topic, vehicle: str) -> Any:
+        return self.node.create_publisher(
             _message_class(topic),
-            path,
-            receive,
+            self._name_of(topic, vehicle),
+            _profile(topic.qos, reliable=True),
+            event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
+        )
+
+    def raw_subscription(self, topic: Topic, vehicle: str, take: Callable[[bytes], None], lossy: bool = False) -> Any:
+        return self.node.create_subscription(
+            _message_class(topic),
+            self._name_of(topic, vehicle),
+            take,
             _profile(Qos.RADIO if lossy else topic.qos, reliable=topic.qos is not Qos.STREAM),
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             raw=True,
@@ -119,7 +147,7 @@ class Shell:
         if (Notice, self.vehicle) in self._publishers:
             self.publish(Notice(now.mission_s, Level.WARN, text))
         else:
-            say(sys.stderr, f"{self.node.get_name()}: warning: {printable(text)}\n")
+            say(sys.stderr, f"{self.name}: warning: {printable(text)}\n")
 
     def every(self, period_s: float, action: Callable[[], object]) -> None:
         """Run an action when spinning starts, then repeat it on the monotonic clock, which never jumps or pauses."""
@@ -135,7 +163,7 @@ class Shell:
                 self._executor.spin_once(wait_s)
         except (InputError, OSError) as error:
             # Bad input would end the whole run. A node that has got this far has crashed, and is restarted.
-            raise MissionError(f"{self.node.get_name()}: {error}") from error
+            raise MissionError(f"{self.name}: {error}") from error
 
     def spin_for(self, duration_s: float, until: Callable[[], bool] = lambda: False) -> None:
         deadline_s = time.monotonic() + duration_s
@@ -155,13 +183,19 @@ class Shell:
                 self._executor.wake()
             time.sleep(CLOCK_CHECK_S)
 
-    def _publisher(self, topic: Topic, vehicle: str) -> Any:
-        return self.node.create_publisher(
-            _message_class(topic),
-            topic.path(vehicle),
-            _profile(topic.qos, reliable=True),
-            event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
-        )
+    def _name_of(self, topic: Topic, vehicle: str) -> str:
+        """Our own topics have relative names, so that they move with the namespace."""
+        return topic.name if vehicle == self.vehicle else topic.path(vehicle)
+
+    def _log(self, notice: Notice) -> None:
+        # rclpy ties a severity to each line that logs.
+        logger, text = self.node.get_logger(), printable(notice.text)
+        if notice.level is Level.OK:
+            logger.info(text)
+        elif notice.level is Level.WARN:
+            logger.warning(text)
+        else:
+            logger.error(text)
 
 
 def _clock_lead_s() -> float:
@@ -174,9 +208,8 @@ def _message_class(topic: Topic) -> type:
 
 
 def _profile(qos: Qos, reliable: bool) -> QoSProfile:
-    latched = qos in (Qos.LATEST, Qos.HISTORY)
     return QoSProfile(
-        depth=_DEPTHS[qos],
+        depth=qos.depth,
         reliability=ReliabilityPolicy.RELIABLE if reliable and qos is not Qos.RADIO else ReliabilityPolicy.BEST_EFFORT,
-        durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if qos.latched else DurabilityPolicy.VOLATILE,
     )

@@ -29,6 +29,14 @@ class Qos(Enum):
     HISTORY = "reliable; a late subscriber gets the last 100 messages"
     RADIO = "best-effort"
 
+    @property
+    def depth(self) -> int:
+        return {Qos.STREAM: 10, Qos.LATEST: 1, Qos.RADIO: 50}.get(self, 100)
+
+    @property
+    def latched(self) -> bool:
+        return self in (Qos.LATEST, Qos.HISTORY)
+
 
 @dataclass(frozen=True)
 class Topic:

@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -8,30 +7,18 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
+from support.graph import require_namespaces
 
 from benchmarks.radio_link import Network
-from uav_search.nodes.discovery import vehicle_environment
-from uav_search.nodes.network import PROFILE_VARIABLES, simulation_environment, tool_environment
+from uav_search.errors import InputError
+from uav_search.nodes.network import (
+    NETWORK_VARIABLE,
+    PROFILE_VARIABLES,
+    fleet_environment,
+    simulation_environment,
+    tool_environment,
+)
 
-# Answers each line of input with the nodes that it knows, and the vehicles that it has heard on the radio.
-NODE = """
-import select, sys, rclpy
-from rclpy.qos import qos_profile_sensor_data as qos
-from std_msgs.msg import String
-rclpy.init()
-host, name = sys.argv[1:]
-node, heard = rclpy.create_node(name, namespace=host), set()
-if name == "negotiator":
-    radio = node.create_publisher(String, "/fleet/radio", qos)
-    node.create_subscription(String, "/fleet/radio", lambda packet: heard.add(packet.data), qos)
-    node.create_timer(0.2, lambda: radio.publish(String(data=host)))
-while True:
-    rclpy.spin_once(node, timeout_sec=0.2)
-    if select.select([sys.stdin], [], [], 0)[0]:
-        if not sys.stdin.readline():
-            break
-        print(*heard, *(f"{space}/{name}" for name, space in node.get_node_names_and_namespaces()), flush=True)
-"""
 CROWD = """
 import os, time, rclpy
 contexts = [rclpy.Context() for _ in range(34)]
@@ -87,10 +74,29 @@ def stock_settings(monkeypatch):
             monkeypatch.delenv(name)
 
 
-@pytest.mark.parametrize("setting", [(PROFILE_VARIABLES[0], "mine.xml"), ("ROS_STATIC_PEERS", "base")])
-def test_the_users_own_arrangement_stands_less_shared_memory(tmp_path, monkeypatch, setting):
+@pytest.mark.parametrize(
+    "setting",
+    [
+        (PROFILE_VARIABLES[0], "mine.xml"),
+        ("ROS_STATIC_PEERS", "base"),
+        ("ROS_DISCOVERY_SERVER", "base:11811"),
+        ("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET"),
+        ("RMW_IMPLEMENTATION", "rmw_cyclonedds_cpp"),
+    ],
+)
+def test_no_setting_left_in_the_shell_opens_a_real_fleet(monkeypatch, setting):
+    closed = os.environ | fleet_environment()
     monkeypatch.setenv(*setting)
-    assert vehicle_environment("negotiator", tmp_path) == {"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"}
+    assert os.environ | fleet_environment() == closed
+
+
+def test_the_user_may_choose_their_own_network(monkeypatch):
+    monkeypatch.setenv(NETWORK_VARIABLE, "ros")
+    monkeypatch.setenv(PROFILE_VARIABLES[0], "mine.xml")
+    assert fleet_environment() == {}
+    monkeypatch.setenv(NETWORK_VARIABLE, "open")
+    with pytest.raises(InputError, match="gateway"):
+        fleet_environment()
 
 
 def test_other_middleware_is_confined_by_ros_itself(monkeypatch):
@@ -122,10 +128,10 @@ def test_a_node_that_hung_and_was_killed_hears_again_once_restarted():
 
 @pytest.mark.xdist_group("ports")
 @pytest.mark.parametrize("real", [False, True])
-def test_a_confined_node_has_only_loopback_sockets_and_hears_a_stock_tool(real, tmp_path, monkeypatch):
+def test_a_confined_node_has_only_loopback_sockets_and_hears_a_stock_tool(real, monkeypatch):
     for setting in tool_environment().items():
         monkeypatch.setenv(*setting)
-    environment = vehicle_environment("flight", tmp_path) if real else simulation_environment()
+    environment = fleet_environment() if real else simulation_environment()
     with ExitStack() as stack:
         chatting(stack, "talker", 1, {})
         node = chatting(stack, "listener", 1, environment)
@@ -135,50 +141,16 @@ def test_a_confined_node_has_only_loopback_sockets_and_hears_a_stock_tool(real, 
         assert not [area.path for area in process.memory_maps() if "/dev/shm/fast" in area.path]
 
 
-@pytest.fixture
-def namespaces():
-    pytest.importorskip("rclpy")
-    if not shutil.which("ip") or subprocess.run(["unshare", "--net", "--mount", "true"]).returncode:
-        pytest.skip("needs iproute2, and the right to make network namespaces")
-
-
 @pytest.mark.xdist_group("ports")
-def test_only_negotiators_meet_and_a_stock_ground_station_finds_every_node(namespaces, tmp_path, monkeypatch):
-    monkeypatch.setenv("ROS_DOMAIN_ID", "5")
-    onboard = {f"/{host}/{name}" for host in ("uav1", "uav2") for name in ("flight", "negotiator")}
-    expected = {
-        "/ground/watch": {*onboard, "/ground/watch"},
-        "/uav1/flight": {"/uav1/flight", "/uav1/negotiator", "/ground/watch"},
-        "/uav1/negotiator": {*onboard - {"/uav2/flight"}, "/ground/watch", "uav1", "uav2"},
-        "/uav2/flight": {"/uav2/flight", "/uav2/negotiator", "/ground/watch"},
-        "/uav2/negotiator": {*onboard - {"/uav1/flight"}, "/ground/watch", "uav1", "uav2"},
-    }
-    environments = {name: vehicle_environment(name, tmp_path) for name in ("flight", "negotiator")}
-    with ExitStack() as stack:
-        network, nodes = Network(["uav1", "uav2", "ground"], stack), {}
-        for path in expected:
-            _, host, name = path.split("/")
-            command = network.command(host, sys.executable, "-c", NODE, host, name)
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-            process = subprocess.Popen(command, env=os.environ | environments.get(name, {}), **pipes)
-            nodes[path] = stack.enter_context(process)
-        for _ in range(200):
-            for process in nodes.values():
-                process.stdin.write("\n")
-            known = {path: set(process.stdout.readline().split()) for path, process in nodes.items()}
-            if all(known[path] >= expected[path] for path in nodes):
-                break
-    assert known == expected
-
-
-@pytest.mark.xdist_group("ports")
-def test_a_radio_that_has_stopped_does_not_block_a_publisher(namespaces, tmp_path):
+def test_a_radio_that_has_stopped_does_not_block_a_publisher(monkeypatch):
+    require_namespaces()
+    monkeypatch.setenv(NETWORK_VARIABLE, "ros")
     with ExitStack() as stack:
         network = Network(["uav1", "ground"], stack)
         ground = network.command("ground", sys.executable, "-c", STALLED, "ground")
         stack.callback(stack.enter_context(subprocess.Popen(ground)).kill)
         flight = network.command("uav1", sys.executable, "-c", STALLED, "flight")
-        environment = os.environ | vehicle_environment("flight", tmp_path)
+        environment = os.environ | fleet_environment()
         assert subprocess.run(flight, env=environment, timeout=60).returncode == 0
 
 
