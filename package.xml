@@ -30,16 +30,17 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-pymavlink-pip</exec_depend>
   <exec_depend>python3-pyproj</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-shapely</exec_depend>
+  <exec_depend>python3-tifffile</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>launch_pytest</test_depend>
   <test_depend>python3-hypothesis</test_depend>
-  <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

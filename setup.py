@@ -7,7 +7,7 @@ ROS_MESSAGES = ["std-msgs", "std-srvs", "geometry-msgs", "nav-msgs", "sensor-msg
 EXTRAS = {
     "studies": ["joblib>=1.4", "matplotlib>=3.6", "scipy", "tqdm"],
     "cluster": ["dask[distributed]"],
-    "maps": ["matplotlib>=3.6", "pyogrio>=0.9", "rasterio>=1.3"],
+    "maps": ["matplotlib>=3.6", "netCDF4", "pyogrio>=0.9", "rasterio>=1.3"],
     "camera": ["onnxruntime", "opencv-python-headless", "pillow>=9.4"],
     "console": ["aiohttp>=3.9", "pytak>=7.6"],
 }
@@ -36,6 +36,7 @@ setup(
         "mgrs>=1.5",
         "msgspec>=0.19",
         "numpy>=1.26",
+        "psutil",
         "pymavlink>=2.4.50",
         "pyproj>=3.3",
         "pyserial",
@@ -43,6 +44,7 @@ setup(
         "PyYAML>=5.4",
         "rosbags>=0.10",
         "shapely>=1.8",
+        "tifffile",
         "XStatic-Leaflet>=1.9",
         "zstandard",
     ],
@@ -56,7 +58,7 @@ setup(
             *(f"ros-{name}==5.3.6" for name in [*ROS_MESSAGES, "visualization-msgs"]),
         ],
         # launch_pytest breaks on pytest 8.4. colcon reads this extra to choose pytest.
-        "test": ["hypothesis", "psutil", "pytest>=7,<8.4", "pytest-xdist"],
+        "test": ["hypothesis", "pytest>=7,<8.4", "pytest-xdist"],
         "dev": ["gpxpy", "import-linter", "mypy", "onnx", "playwright", "ruff", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["uav-search = uav_search.cli:main"]},

@@ -7,6 +7,7 @@ _EXTRA_OF = {
     "tqdm": "studies",
     "dask": "cluster",
     "distributed": "cluster",
+    "netCDF4": "maps",
     "pyogrio": "maps",
     "rasterio": "maps",
     "cv2": "camera",

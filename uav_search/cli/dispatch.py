@@ -15,6 +15,7 @@ COMMANDS = {
     "key": "make the key that keeps strangers out of a real fleet",
     "watch": "serve the live map",
     "report": "write the debrief of a recorded mission",
+    "incident": "show how a search stands, merge logs and add others' effort",
     "detect": "run a detector on images, a video or a recorded flight",
     "calibrate": "measure the camera's mounting and delay from a flight over a marker",
     "reproduce": "repeat the experiments of the two papers",

@@ -82,7 +82,7 @@ def prepare_graph(arguments: argparse.Namespace) -> Graph:
         utc_offset_s=unix_s if arguments.autopilot == "gazebo" else 0.0,
     )
     folder = open_run_folder(arguments, mission, started)
-    graph = describe_graph(mission, folder, started, arguments.px4_dir, arguments.watch, arguments.rviz)
+    graph = describe_graph(mission, folder, folder.read_run(), arguments.px4_dir, arguments.watch, arguments.rviz)
     _introduce(mission, started, arguments.watch)
     return graph
 

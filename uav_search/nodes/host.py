@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from uav_search.events.core import HEALTH_EVERY_S, Core, Event, Health, Notice
+from uav_search.errors import InputError, MissionError
+from uav_search.events.core import HEALTH_EVERY_S, Core, Event, Health, Notice, Now
 from uav_search.formats.files import write_atomically
 from uav_search.formats.mission_file import blaming
 from uav_search.formats.run_folder import Run, RunFolder
@@ -31,10 +32,8 @@ class Host:
         self._saver = ThreadPoolExecutor(1)
         self._saving: Future[None] | None = None
         self._save_due_s = 0.0
-        if self._state_file.exists():
-            with blaming(self._state_file):
-                restore_state(self._state_file.read_bytes(), core, shell.mission, shell.now(), time.time(), run.speed)
         shell.advertise({*core.produces, Health, Notice})
+        self._restore(folder)
         for kind in core.consumes:
             shell.subscribe(kind, self.handle)
         shell.every(max(core.tick_s / run.speed, SHORTEST_TICK_S), self.tick)
@@ -60,6 +59,25 @@ class Host:
         self._save()
         self._saver.shutdown()
 
+    def _restore(self, folder: RunFolder) -> None:
+        mission, now = self._shell.mission, self._shell.now()
+        if self._state_file.exists():
+            try:
+                with blaming(self._state_file):
+                    restore_state(self._state_file.read_bytes(), self._core, mission, now, self._unix_s(now))
+            except InputError as error:
+                # The core is now unusable, and would be again after every restart.
+                self._state_file.replace(self._state_file.with_suffix(".damaged"))
+                raise MissionError(f"{error}; {self._core.name} will start afresh") from error
+        if self._core.name != "flight":
+            # Flight has nothing to recall, and restarts sooner without these imports.
+            from uav_search.formats.incident.opening import remind
+
+            remind(self._core, self._shell.vehicle, folder, mission, self._run, now)
+
+    def _unix_s(self, now: Now) -> float:
+        return now.mission_s + self._run.utc_offset_s
+
     def _keep_house(self) -> None:
         now = self._shell.now()
         self._pulse.beat()
@@ -71,7 +89,7 @@ class Host:
 
     def _save(self) -> None:
         now = self._shell.now()
-        content = encode_state(self._core, self._shell.mission, now, time.time())
+        content = encode_state(self._core, self._shell.mission, now, self._unix_s(now))
         self._saving = self._saver.submit(write_atomically, self._state_file, content)
         self._save_due_s = now.monotonic_s + max(SAVE_EVERY_S - HEALTH_EVERY_S / 2, len(content) / SAVE_BYTES_PER_S)
 

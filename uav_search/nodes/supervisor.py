@@ -16,7 +16,7 @@ from uav_search.processes import RESPAWN_DELAY_S, RESTARTS_VARIABLE, AfterExit, 
 from uav_search.signals import stop_requested
 
 POLL_S = 0.1
-STOP_S = 8.0  # for each stage, before SIGKILL
+STOP_S = 14.0  # for each stage, before SIGKILL. The recorder needs some to write the results
 _PR_SET_PDEATHSIG = 1
 _LIBC = ctypes.CDLL(None)
 
