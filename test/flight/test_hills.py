@@ -49,7 +49,8 @@ def test_over_a_sharp_ridge_it_stays_within_a_metre_of_its_layer_and_takes_the_t
     bench = over(lambda east_m: slope * max(90 - abs(east_m - 180), 0), corners)
     site = bench.mission.site
     taken_s, track = fly(bench, corners)
-    assert max(abs(up_m - site.surface.up_m(east_m, north_m) - 20) for _, (east_m, north_m, up_m), _ in track) < 1.0
+    above_m = [abs(up_m - site.surface.up_m(east_m, north_m) - 20) for _, (east_m, north_m, up_m), _ in track]
+    assert max(above_m) / math.hypot(1, slope) < 1.0  # square to the layer, as the gap between layers is
     assert taken_s == pytest.approx(Travel(site).leg_times_s([(0, -20), *corners]).sum(), rel=0.08)
 
 
