@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from pyproj import Geod, Transformer
 
-from uav_search.events.sensing import Box
+from uav_search.belief.footprint import Mount
+from uav_search.events.sensing import Box, CameraFrame
 from uav_search.events.vehicle import Pose
 from uav_search.mission.mission import Mission
 from uav_search.sim.gazebo.ground import Ground
@@ -112,9 +113,11 @@ def test_perception_places_a_point_where_gazebos_camera_saw_it(tmp_path, mountin
     ahead, left, up = (np.array([57, 52, 0]) - lens_m) @ rotation(*mount[3:]) @ rotation(*sensor[3:])
     box = Box((width - 1) / 2 - focal_px * left / ahead, (height - 1) / 2 - focal_px * up / ahead, 10, 10, 1)
 
-    camera, pose = mission.sensor.camera, Pose(0.0, (50, 60, 30), (0, 0, 0), (0, 0, 0, 1))
+    camera = mission.sensor.camera
+    place_m, orientation = Mount(camera).place((50, 60, 30), (0, 0, 0, 1))
+    pose = Pose(0.0, place_m, (0, 0, 0), orientation)
     intrinsics = nominal_intrinsics(camera, camera.width_px, camera.height_px)
-    (seen,) = Projector(mission, camera).locate([box], intrinsics, pose, None)
+    (seen,) = Projector(mission, camera).locate(CameraFrame(0.0, intrinsics, (box,)), pose)
     assert (seen.east_m, seen.north_m) == pytest.approx((57, 52), abs=0.01)
 
 

@@ -7,8 +7,10 @@ pytest.importorskip("cv2")
 
 import cv2
 from support.filming import BARREL, FISHEYE, camera_mission, film_a_pass, hillside, misses_m, orientation
-from support.sensing import at, of_type
+from support.sensing import at, coverage_of, of_type
 
+from uav_search.belief.footprint import Mount
+from uav_search.belief.sensor import optics_of
 from uav_search.errors import InputError
 from uav_search.events.core import Level, Notice
 from uav_search.events.fleet import Sensing
@@ -18,7 +20,6 @@ from uav_search.perception.camera.examiner import Examiner
 from uav_search.perception.camera.lens import calibrated_intrinsics, resized
 from uav_search.perception.camera.projection import Projector
 from uav_search.perception.core import Perception
-from uav_search.perception.coverage import share
 from uav_search.perception.poses import PoseHistory
 from uav_search.sim.camera import SimulatedCamera
 
@@ -32,13 +33,20 @@ def hover(east_m=105.0, north_m=75.0, up_m=30.0, time_s=0.0, **angles):
     return Pose(time_s, (east_m, north_m, up_m), (0.0, 0.0, 0.0), orientation(**angles))
 
 
-def projector(*arguments, **settings):
-    mission = camera_mission(*arguments, **settings)
-    return Projector(mission, mission.sensor.camera)
+def lens_pose(mission, pose):
+    lens_m, turned = Mount(mission.sensor.camera).place(pose.position_m, pose.orientation)
+    return Pose(pose.time_s, lens_m, pose.velocity_mps, turned)
 
 
-def locate(projector, pixel, pose, earlier=None):
-    return projector.locate([Box(*pixel, 4, 4, 0.9)], IDEAL, pose, earlier)
+def locate(mission, pixel, pose, turn_radps=0.0):
+    frame = CameraFrame(0.0, IDEAL, (Box(*pixel, 4, 4, 0.9),))
+    return Projector(mission, mission.sensor.camera).locate(frame, lens_pose(mission, pose), turn_radps)
+
+
+def coverage(mission, pose, intrinsics=IDEAL):
+    optics = Projector(mission, mission.sensor.camera).optics(optics_of(mission, "uav1"), intrinsics)
+    lens = lens_pose(mission, pose)
+    return coverage_of(mission, lens.position_m, lens.orientation, optics)
 
 
 @pytest.mark.parametrize(
@@ -58,52 +66,52 @@ def locate(projector, pixel, pose, earlier=None):
     ],
 )
 def test_a_pixel_lands_where_trigonometry_says(mounting, attitude, pixel, offset_m):
-    [point] = locate(projector(**mounting), pixel, hover(**attitude))
+    [point] = locate(camera_mission(**mounting), pixel, hover(**attitude))
     assert (point.east_m - 105, point.north_m - 75) == pytest.approx(offset_m, abs=1e-6)
 
 
 def test_a_ray_stops_at_the_first_ground_it_meets_and_the_sky_has_none():
-    [point] = locate(projector(lambda east_m, _: 0.5 * (east_m - 105), tilt_deg=45), MIDDLE, hover())
+    [point] = locate(camera_mission(lambda east_m, _: 0.5 * (east_m - 105), tilt_deg=45), MIDDLE, hover())
     assert point.east_m == pytest.approx(125, abs=0.02)
-    assert locate(projector(tilt_deg=70), TOP, hover()) == []
+    assert locate(camera_mission(tilt_deg=70), TOP, hover()) == []
 
 
 def test_the_error_grows_with_height_slant_and_turning():
-    def error_m(pose, earlier=None):
-        return locate(projector(), MIDDLE, pose, earlier)[0].error_m
+    def error_m(pose, turn_radps=0.0):
+        return locate(camera_mission(), MIDDLE, pose, turn_radps)[0].error_m
 
     assert error_m(hover()) == pytest.approx(math.hypot(1.5, 30 * math.radians(1.5)), rel=0.01)
     assert error_m(hover(up_m=90)) > 1.5 * error_m(hover()) < error_m(hover(pitch=0.8))
-    assert error_m(hover(), hover(time_s=-0.1, roll=0.15)) > 1.3 * error_m(hover())
+    assert error_m(hover(), 1.5) > 1.3 * error_m(hover())
 
 
 def test_coverage_is_what_the_image_really_holds():
-    def coverage(pose):
-        return {cell: share(patches) for cell, patches in projector().view(IDEAL, pose).items()}
-
-    assert coverage(hover()) == {13: 0.5, 23: 1.0, 33: 0.5}
-    assert coverage(hover(yaw=NORTH)) == {22: 0.5, 23: 1.0, 24: 0.5}
-    assert coverage(hover(up_m=15)) == {23: 0.5}
-    assert coverage(hover(east_m=-500)) == coverage(hover(roll=math.pi)) == {}
-    assert coverage(hover(up_m=130)) == {}  # a target would be under two pixels
+    mission = camera_mission(detector="boxes", target_size_m=1.5)
+    assert coverage(mission, hover()) == {13: 0.5, 23: 1.0, 33: 0.5}
+    assert coverage(mission, hover(yaw=NORTH)) == {22: 0.5, 23: 1.0, 24: 0.5}
+    assert coverage(mission, hover(up_m=15)) == {23: 0.5}
+    assert coverage(mission, hover(east_m=-500)) == coverage(mission, hover(roll=math.pi)) == {}
+    assert coverage(mission, hover(up_m=230)) == {}  # a target would be under two pixels
 
 
 @pytest.mark.parametrize("intrinsics", [BARREL, FISHEYE])
 @pytest.mark.parametrize("cell_size_m", [30.0, 5.0])
 def test_coverage_from_a_tilted_camera_over_a_hill_matches_a_count_of_points(intrinsics, cell_size_m):
-    mission = camera_mission(hillside, cell_size_m, tilt_deg=12, yaw_deg=30, target_size_m=2.0)
+    mission = camera_mission(hillside, cell_size_m, tilt_deg=12, yaw_deg=30, target_size_m=5.0, detector="boxes")
     pose = hover(up_m=hillside(105, 75) + 30, roll=0.1, pitch=-0.05, yaw=2.0)
     points_m = np.array([(e, n, hillside(e, n)) for e in np.arange(0.5, 220) for n in np.arange(0.5, 180)])
     pixels = SimulatedCamera(mission.sensor.camera, intrinsics).pixels(pose, points_m)
     inside = ((pixels >= -0.5) & (pixels <= (319.5, 255.5))).all(axis=1)
     offsets_m = points_m - pose.position_m
-    inside &= -offsets_m[:, 2] > np.linalg.norm(offsets_m, axis=1) * math.cos(math.radians(70))
+    flattest, clear = np.cos(np.radians([70, 60]))
+    shares = np.interp(-offsets_m[:, 2] / np.linalg.norm(offsets_m, axis=1), (flattest, clear), (0, 1))
     cells = [mission.site.grid.cell_at(east_m, north_m) for east_m, north_m, _ in points_m[inside]]
-    expected = np.bincount(cells, minlength=mission.site.grid.size) / cell_size_m**2
-    view = Projector(mission, mission.sensor.camera).view(intrinsics, pose)
-    coverage = np.array([share(view.get(cell, 0)) for cell in range(len(expected))])
-    assert coverage.sum() == pytest.approx(expected.sum(), rel=0.03)
-    assert np.abs(coverage - expected).max() < 2 / cell_size_m
+    expected = np.bincount(cells, shares[inside], minlength=mission.site.grid.size) / cell_size_m**2
+    view = coverage(mission, pose, intrinsics)
+    counted = np.array([view.get(cell, 0) for cell in range(len(expected))])
+    # A sliver at a distorted image's edge is left out, and nothing is added.
+    assert 0.85 * expected.sum() < counted.sum() < expected.sum()
+    assert (counted - expected).max() < 2 / cell_size_m
 
 
 def test_ground_behind_a_ridge_is_not_looked_at():
@@ -111,8 +119,8 @@ def test_ground_behind_a_ridge_is_not_looked_at():
         return 20.0 * (130 <= east_m <= 140)
 
     # The crest, 10 m below the camera and 25 m away, hides the ground beyond 75 m: all of the cell from 150 to 180.
-    assert share(projector(tilt_deg=50).view(IDEAL, hover())[25]) == 1.0
-    assert share(projector(ridge, tilt_deg=50).view(IDEAL, hover()).get(25, 0)) == 0
+    assert coverage(camera_mission(tilt_deg=50, target_size_m=3), hover())[25] > 0.5
+    assert 25 not in coverage(camera_mission(ridge, tilt_deg=50, target_size_m=3), hover())
 
 
 def test_the_attitude_is_interpolated_the_short_way_round():

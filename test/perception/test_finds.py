@@ -1,6 +1,7 @@
 import itertools
 import math
 import random
+import statistics
 
 import msgspec
 import pytest
@@ -9,15 +10,18 @@ from msgspec.structs import replace
 from pyproj import Geod
 from support.sensing import Sortie, at, make_mission, of_type
 
+from uav_search.belief.footprint import LOOKING_DOWN
 from uav_search.events.core import Notice
-from uav_search.events.fleet import SharedLooks, SharedSightings
-from uav_search.events.search import FindStatus, Observation, Verdict
+from uav_search.events.fleet import SharedSightings
+from uav_search.events.search import FindStatus, Verdict
 from uav_search.events.sensing import CONFIDENT, Detection, Finds, Sighting, Sightings
+from uav_search.events.sweeps import Optics, SharedSweeps, Sweep
 from uav_search.perception.core import Perception
+from uav_search.perception.false_alarms import FalseAlarms
 from uav_search.perception.finds import MAX_FINDS, FindList
 from uav_search.perception.fleet_finds import FleetFinds
 from uav_search.perception.subject import Subject
-from uav_search.perception.tracks import Tracker
+from uav_search.perception.tracklets import Tracker
 
 MISSION = make_mission()
 
@@ -28,7 +32,7 @@ def seen(time_s, east_m, north_m=50.0, vehicle="uav1", confidence=0.8, moving=Fa
 
 def finds_of(*looks):
     """Each look is a sighting or a list of them."""
-    finds = FindList(MISSION)
+    finds = FindList(MISSION, FalseAlarms(MISSION))
     for look in looks:
         finds.add(look if isinstance(look, list) else [look])
     return finds.take_changed()
@@ -48,7 +52,7 @@ def test_sightings_by_two_vehicles_make_one_find_with_coordinates():
     [find] = finds_of(seen(10, 99), seen(300, 101, vehicle="uav2"))
     assert (find.east_m, find.north_m, find.sightings, find.vehicles) == (100, 50, 2, ("uav1", "uav2"))
     assert (find.first_seen_s, find.last_seen_s, find.moving) == (10, 300, False)
-    assert find.confidence == pytest.approx(0.96)
+    assert find.confidence == pytest.approx(0.99)
     assert find.error_radius_m == pytest.approx(1.5 * math.sqrt(-2 * math.log(0.05)), rel=0.01)
     area, geod = MISSION.area, Geod(ellps="WGS84")
     bearing, _, distance_m = geod.inv(area.longitude_deg, area.latitude_deg, find.longitude_deg, find.latitude_deg)
@@ -77,25 +81,28 @@ def test_a_walker_takes_over_neither_a_still_person_nor_a_one_off(other):
 
 @pytest.mark.parametrize(("animal", "walker_east_m"), [(True, 100), (False, 12)])
 def test_a_rejected_animal_or_rock_does_not_swallow_the_next_walker(animal, walker_east_m):
-    finds = FindList(MISSION)
+    finds = FindList(MISSION, FalseAlarms(MISSION))
     finds.add([seen(10, 10, moving=animal)])
     finds.judge(Verdict(finds.take_changed()[0].id, FindStatus.REJECTED, 10, 50))
     finds.add([seen(90, walker_east_m, moving=True)])
     assert [find.confident for find in finds.take_changed()] == [False, True]
 
 
-def empty(east_m, *times_s, coverage=1.0):
-    cell = MISSION.site.grid.cell_at(east_m, 50.0)
-    return [Observation(cell, False, time_s, "uav1", coverage=coverage) for time_s in times_s]
+def empty(east_m, *times_s, side_m=30.0):
+    view = (0.0, east_m, 50.0, 30.0, *LOOKING_DOWN)
+    return [Sweep(time_s, "uav1", time_s, Optics(0.85, side_m), (view,)) for time_s in times_s]
 
 
-def after(*history):
-    """The finds of a vehicle that hears all of these from its peer, in order of time."""
-    core, events = Perception(MISSION, "uav2"), []
-    for item in sorted(history, key=lambda item: item.time_s):
-        kind = SharedSightings if isinstance(item, Sighting) else SharedLooks
-        core.handle(kind(item.time_s, (item,)), at(item.time_s))
-        events += core.tick(at(item.time_s))
+def after(*history, mission=MISSION):
+    """The finds of a vehicle that hears all of these from its peer, each at its time."""
+    core, events = Perception(mission, "uav2"), []
+    for second in range(max(item.time_s for item in history) + 30):
+        for item in history:
+            if item.time_s == second:
+                core.handle(
+                    (SharedSightings if isinstance(item, Sighting) else SharedSweeps)(second, (item,)), at(second)
+                )
+        events += core.tick(at(second))
     return latest(events)
 
 
@@ -117,11 +124,11 @@ def test_a_place_that_is_found_empty_later_gives_way_but_stays_listed_and_can_co
     [
         [*empty(75, 10, 40, 70, 110), *empty(15, 200)],
         empty(15, 200, 260, 320, 380),
-        [*empty(75, 50, 110), *empty(15, 200, 260, 320, coverage=0.6)],
+        [*empty(75, 50, 110), *empty(15, 200, 260, 320, side_m=4.0)],
         [*empty(75, 50, 110), *empty(15, 200, 204)],
         [*empty(75, 50, 110), seen(180, 15), *empty(15, 200, 260, 320)],
     ],
-    ids=["one miss", "the second may have been there", "part of the cell", "one pass", "both there at once"],
+    ids=["one miss", "the second may have been there", "the edge of the view", "one pass", "both there at once"],
 )
 def test_people_who_stand_apart_stay_apart_when_one_is_overlooked(doubt):
     assert [find.confident for find in after(seen(100, 15), seen(170, 75), *doubt)] == [True, True]
@@ -132,17 +139,24 @@ def test_a_slow_walker_under_a_lawnmower_is_one_find_that_holds_the_truth(speed_
     def walker(time_s):
         return [(60 + 40 * math.cos(speed_mps * time_s / 40), 45 + 30 * math.sin(speed_mps * time_s / 40))]
 
-    sortie = Sortie(make_mission(3, 4), walker)
-    for cell in [1, 2, 3, 7, 6, 5, 4, 8, 9, 10, 11, 7, 3, 2, 1, 0] * 15:
-        sortie.visit(cell)
-    assert sum(find.confident for find in latest(sortie.events)) == 1
-    shown = [find for event in of_type(Finds, sortie.events) for find in event.finds if find.confident]
-    inside = [math.dist(*walker(f.last_seen_s), (f.east_m, f.north_m)) <= f.error_radius_m for f in shown]
+    counts, shown = [], set()
+    for seed in range(4):  # a pass shares its error, so one flight is a small sample
+        sortie, finds = Sortie(replace(make_mission(3, 4), seed=seed), walker), {}
+        for cell in [1, 2, 3, 7, 6, 5, 4, 8, 9, 10, 11, 7, 3, 2, 1, 0] * 10:
+            sortie.visit(cell)
+            finds |= {find.id: find for find in latest(sortie.events)}
+            sortie.events.clear()
+            confident = [find for find in finds.values() if find.confident]
+            assert len(confident) < 2 or all(find.may_be for find in confident)
+            counts.append(len(confident))
+            shown |= {(find.last_seen_s, (find.east_m, find.north_m), find.error_radius_m) for find in confident}
+    assert statistics.mode(counts) == 1
+    inside = [math.dist(*walker(time_s), place_m) <= radius_m for time_s, place_m, radius_m in shown]
     assert sum(inside) >= 0.9 * len(inside)
 
 
 def test_a_sighting_of_a_known_find_is_not_weighed_against_the_one_offs(monkeypatch):
-    finds = FindList(MISSION)
+    finds = FindList(MISSION, FalseAlarms(MISSION))
     for number in range(50):
         finds.add([seen(20 * number, 20 * number, 150, confidence=0.3)])
     finds.add([seen(1000, 100)])
@@ -186,9 +200,9 @@ def test_a_one_off_false_alarm_is_listed_but_not_announced():
 def test_a_glint_of_three_frames_at_thirty_a_second_is_a_one_off():
     tracker = Tracker(1.5)
     for frame in range(3):
-        tracker.add([Detection(10, 10, 1.0)], frame / 30, 8.0)
-    [track] = tracker.take()
-    assert track.confidence < CONFIDENT
+        tracker.add([Detection(10, 10, 1.0)], frame / 30, 8.0, lambda places: [0.85] * len(places))
+    [tracklet] = tracker.take()
+    assert tracklet.sighting("uav1", 0, FalseAlarms(MISSION)).confidence < CONFIDENT
 
 
 def test_a_peer_that_hears_the_sightings_has_the_same_finds():
@@ -221,7 +235,7 @@ def test_a_peers_impossible_sighting_is_dropped():
 
 
 def test_a_verdict_reaches_its_find_by_id_or_place_and_may_come_first():
-    finds = FindList(MISSION)
+    finds = FindList(MISSION, FalseAlarms(MISSION))
     finds.judge(Verdict("uav2-AAAAA", FindStatus.REJECTED, 41, 50))
     finds.add([seen(10, 100), seen(10, 40, number=1)])
     first, second = finds.take_changed()
@@ -231,7 +245,7 @@ def test_a_verdict_reaches_its_find_by_id_or_place_and_may_come_first():
 
 
 def test_a_verdict_on_one_find_is_not_put_on_a_neighbour_that_was_judged_by_name():
-    finds = FindList(MISSION)
+    finds = FindList(MISSION, FalseAlarms(MISSION))
     finds.add([seen(10, 100)])
     finds.judge(Verdict(finds.take_changed()[0].id, FindStatus.CONFIRMED, 100, 50))
     finds.judge(Verdict("uav2-AAAAA", FindStatus.REJECTED, 103, 50))

@@ -8,15 +8,15 @@ import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.sensing import LEVEL, Sortie, at, make_mission, of_type
+from support.sensing import LEVEL, Sortie, at, coverage_of, make_mission, of_type
 
+from uav_search.belief.sensor import optics_of
 from uav_search.events.core import Level, Notice, Now
 from uav_search.events.fleet import Sensing
 from uav_search.events.search import Looks
 from uav_search.events.sensing import Detection, Detections, Sightings
 from uav_search.events.vehicle import FlightStatus, Phase, Pose, SlotClosed
 from uav_search.perception.core import Perception
-from uav_search.perception.coverage import SquareFootprint, share
 
 HOME = 9  # row 1, column 2 of 5 x 7
 HOME_M = (75.0, 45.0)
@@ -96,19 +96,19 @@ def test_a_straight_pass_counts_its_swath_exactly_once(cell_size_m):
         looks += observations
     assert len({look.cell for look in looks}) == len(looks)
     swath_m = sum(look.coverage for look in looks if look.cell % 20 == 8) * cell_size_m
-    assert swath_m == pytest.approx(SquareFootprint(mission, "uav1").side_m, abs=cell_size_m / 16)
+    assert swath_m == pytest.approx(optics_of(mission, "uav1").square_m, abs=cell_size_m / 16)
 
 
 @given(st.floats(-100, 300), st.floats(-100, 250), st.floats(1, 200))
 def test_coverage_is_the_overlap_of_footprint_and_cell(east_m, north_m, side_m):
-    view = SquareFootprint(make_mission(footprint_m=side_m), "uav1").view(east_m, north_m)
+    view = coverage_of(make_mission(footprint_m=side_m), (east_m, north_m, 30.0), LEVEL)
 
     def overlap(centre_m, index):
         return max(min(centre_m + side_m / 2, 30 * index + 30) - max(centre_m - side_m / 2, 30 * index), 0) / 30
 
     for cell in range(35):
         exact = overlap(east_m, cell % 7) * overlap(north_m, cell // 7)
-        assert share(view.get(cell, 0)) == pytest.approx(exact, abs=1 / 8)
+        assert view.get(cell, 0) == pytest.approx(exact, abs=max(1 / 8, side_m / 360))
 
 
 def test_a_detection_after_the_slot_closed_comes_with_the_next_slot_but_is_not_repeated():
@@ -266,7 +266,7 @@ def test_a_silent_sensor_raises_one_alarm_unless_it_is_off():
 def test_a_short_stall_of_a_fast_simulation_is_no_silence():
     bench = Bench()
     bench.frame()
-    assert bench.core.tick(Now(10.0, 0.7)) == []
+    assert not of_type(Notice, bench.core.tick(Now(10.0, 0.7)))
 
 
 def test_sequence_numbers_rise_through_restarts_and_battery_swaps():

@@ -2,6 +2,10 @@
 
 import math
 
+import numpy as np
+
+from uav_search.belief.footprint import LOOKING_DOWN
+from uav_search.belief.sensor import SensorModel, optics_of
 from uav_search.events.core import Now
 from uav_search.events.search import Looks
 from uav_search.events.vehicle import Pose, SlotClosed, Waypoint
@@ -9,6 +13,7 @@ from uav_search.mission.area import AreaSettings
 from uav_search.mission.mission import Mission
 from uav_search.mission.sensor import SensorSettings
 from uav_search.perception.core import Perception
+from uav_search.perception.coverage import CellCoverage
 from uav_search.sim.sensor import SimulatedSensor
 
 STEP_S = 0.1
@@ -26,6 +31,13 @@ def at(time_s):
 
 def of_type(kind, events):
     return [event for event in events if isinstance(event, kind)]
+
+
+def coverage_of(mission, lens_m, orientation, optics=None):
+    """The share of each cell that one view holds."""
+    model, optics, view = SensorModel(mission.site), optics or optics_of(mission, "uav1"), (0.0, *lens_m, *orientation)
+    cells, shares = CellCoverage(mission.site.grid, model, model.reach_m(optics, view)).of(optics, np.array([view]))
+    return {cell: share for cell, share in zip(cells.tolist(), shares[0].mean(axis=1).tolist(), strict=True) if share}
 
 
 class Sortie:
@@ -66,7 +78,7 @@ class Sortie:
         pose = Pose(self.time_s, (*self.place, 30.0), (0.0, 0.0, 0.0), LEVEL)
         self._send(pose)
         if self.steps % max(round(self.sensor.period_s / STEP_S), 1) == 0:
-            self._send(self.sensor.frame(pose, self.targets_at(self.time_s)))
+            self._send(self.sensor.frame((pose.time_s, *pose.position_m, *LOOKING_DOWN), self.targets_at(self.time_s)))
         if self.steps % round(self.perception.tick_s / STEP_S) == 0:
             self.events += self.perception.tick(at(self.time_s))
 

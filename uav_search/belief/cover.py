@@ -33,4 +33,4 @@ def gap_chance(closure: NDArray[np.float32], cos_off_nadir: NDArray[np.float32])
 
     The numerator is the gap fraction of a canopy by the Beer-Lambert law: a slanted ray crosses more leaves.
     """
-    return np.exp(np.log1p(-closure) / cos_off_nadir) / (1 - hidden_share(closure))
+    return np.divide(np.exp(np.log1p(-closure) / cos_off_nadir), 1 - hidden_share(closure), dtype=np.float32)

@@ -6,17 +6,18 @@ The optical frame has x to the image's right, y down the image and z out of the 
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from uav_search.belief.lattice import Floats
 from uav_search.events.sweeps import Optics
 from uav_search.geo.terrain import HeightField, Relief
 from uav_search.mission.sensor import CameraSettings
 
-Floats = NDArray[np.float64]
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]  # x, y, z, w
 
 MAX_OFF_NADIR_RAD = math.radians(70)  # further out, ground is too foreshortened to count as searched
+MAX_SLEW_RADPS = math.radians(15)  # a frame from a gimbal that turns faster is blurred, and proves no miss
 # The optical frame in the forward-left-up body: the lens points down, and the top of the image to the nose.
 LOOKING_DOWN: Quaternion = (math.sqrt(0.5), -math.sqrt(0.5), 0.0, 0.0)
 CORNERS = np.array([(-1.0, -1.0), (-1.0, 1.0), (1.0, 1.0), (1.0, -1.0)])
@@ -33,12 +34,12 @@ class Mount:
 
     def place(self, position_m: Vector, attitude: Quaternion) -> tuple[Vector, Quaternion]:
         """The lens and the optical frame's orientation, for a vehicle there in that attitude."""
-        x, y, z, w = attitude
         if any(self._camera.offset_m):
             east_m, north_m, up_m = (position_m + rotations(attitude) @ self._camera.offset_m).tolist()
             position_m = east_m, north_m, up_m
         if self._camera.stabilised or self._camera.gimbal:
-            attitude = turn(2, math.atan2(2 * (x * y + w * z), w * w + x * x - y * y - z * z))
+            nose = axes_of(attitude)[0]
+            attitude = turn(2, math.atan2(nose[1], nose[0]))
         return position_m, product(attitude, self._in_body)
 
 
@@ -63,26 +64,24 @@ def angle_between_rad(first: Quaternion, second: Quaternion) -> float:
     return 2 * math.acos(min(abs(cosine), 1.0))
 
 
-def _rotation_terms() -> Floats:
-    """R = (w² - v·v) I + 2 v vᵀ + 2 w [v]x, as the weight of each product of two of a quaternion's parts."""
-    terms, eye = np.zeros((4, 4, 3, 3)), np.eye(3)
-    terms[3, 3] = eye
-    for i in range(3):
-        terms[i, :3] = 2 * eye[i][None, :, None] * eye[:, None, :]
-        terms[i, i] -= eye
-        terms[3, i] = 2 * np.cross(eye, eye[i])
-    return terms.reshape(16, 9)
-
-
-_ROTATION_TERMS = _rotation_terms()
+def axes_of(quaternion: Quaternion) -> tuple[Vector, Vector, Vector]:
+    """The turned x, y and z axes. Its parts may be arrays, and it may have any length."""
+    x, y, z, w = quaternion
+    scale = 2 / (x * x + y * y + z * z + w * w + 1e-300)
+    return (
+        (1 - scale * (y * y + z * z), scale * (x * y + w * z), scale * (x * z - w * y)),
+        (scale * (x * y - w * z), 1 - scale * (x * x + z * z), scale * (y * z + w * x)),
+        (scale * (x * z + w * y), scale * (y * z - w * x), 1 - scale * (x * x + y * y)),
+    )
 
 
 def rotations(quaternions: ArrayLike) -> Floats:
-    """From ... x 4, of any length, to matrices ... x 3 x 3 whose columns are the turned axes."""
+    """From ... x 4 to matrices ... x 3 x 3 whose columns are the turned axes."""
     parts = np.asarray(quaternions, dtype=np.float64)
-    shape = parts.shape[:-1]
-    pairs = (parts[..., :, None] * parts[..., None, :]).reshape(*shape, 16)
-    return (pairs @ _ROTATION_TERMS / (pairs[..., ::5].sum(axis=-1, keepdims=True) + 1e-300)).reshape(*shape, 3, 3)
+    if parts.size == 4:  # plain numbers are several times quicker
+        x, y, z, w = parts.ravel().tolist()
+        return np.array(axes_of((x, y, z, w)), dtype=np.float64).T.reshape(*parts.shape[:-1], 3, 3)
+    return np.array(axes_of(tuple(parts.T))).T
 
 
 def camera_footprints(optics: Optics, ground: HeightField, lenses_m: Floats, orientations: Floats) -> Floats:
@@ -97,7 +96,7 @@ def camera_footprints(optics: Optics, ground: HeightField, lenses_m: Floats, ori
     sides = np.stack([cosine, sine, -sine, cosine], axis=-1).reshape(-1, 2, 2)  # of the rectangle, as rows
     aligned = slopes @ sides.swapaxes(1, 2)
     steepest = math.tan(MAX_OFF_NADIR_RAD)
-    skyward = (rays[..., 2] >= 0).any(axis=1)[:, None]
+    skyward = rays[..., 2].max(axis=1, keepdims=True) >= 0
     least = np.where(skyward, -steepest, aligned.min(axis=1).clip(-steepest, steepest))
     most = np.where(skyward, steepest, aligned.max(axis=1).clip(-steepest, steepest))
 

@@ -10,15 +10,26 @@ once, at its best view, however long it lasts. Passes are independent, but for t
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uav_search.belief.cover import Canopy, gap_chance, hidden_share
-from uav_search.belief.footprint import CORNERS, MAX_OFF_NADIR_RAD, Floats, camera_footprints, rotations
-from uav_search.events.sweeps import Optics
+from uav_search.belief.footprint import (
+    CORNERS,
+    MAX_OFF_NADIR_RAD,
+    Vector,
+    axes_of,
+    camera_footprints,
+    rotations,
+)
+from uav_search.belief.lattice import Floats
+from uav_search.events.sweeps import Optics, View
+from uav_search.geo.rings import Point
 from uav_search.geo.terrain import HeightField, Relief
 from uav_search.mission.mission import Mission
+from uav_search.mission.sensor import WORKING_PX
 from uav_search.mission.site import Site
 
 NEW_PASS_AFTER_S = 5.0  # out of view
@@ -50,6 +61,7 @@ def optics_of(mission: Mission, vehicle: str) -> Optics:
         max_range_m=camera.max_range_m or camera.target_size_m * camera.focal_px / curve[0][0],
         target_size_m=camera.target_size_m,
         curve=curve,
+        working_px=WORKING_PX.get(camera.detector, 0.0),
     )
 
 
@@ -67,7 +79,7 @@ class SensorModel:
     def __init__(self, site: Site) -> None:
         self._ground = site.ground
         self._steepest = _steepest_slope(site.ground)
-        self._canopy: Canopy | None = None
+        self.canopy = Canopy(site.area.cover) if site.area.cover else None
 
     def footprints(self, optics: Optics, lenses_m: Floats, orientations: Floats) -> Floats:
         """For each view, n x 4 x 2, a convex polygon round the ground that it can count."""
@@ -86,9 +98,30 @@ class SensorModel:
 
     def hidden_share(self, points_m: Floats) -> Chances:
         """For points ... x 2: the chance that a target there cannot be seen on any pass."""
-        if self._canopy is None:
+        if self.canopy is None:
             return np.zeros(points_m.shape[:-1], np.float32)
-        return hidden_share(self._canopy.closure(points_m[..., 0], points_m[..., 1]))
+        return hidden_share(self.canopy.closure(points_m[..., 0], points_m[..., 1]))
+
+    def chances_in(self, optics: Optics, view: View, places_m: Sequence[Point]) -> list[float]:
+        """`detection_chance` for one view and a few places."""
+        row = np.array([view])
+        chances: list[float] = self._chances(optics, row[:, 1:4], row[:, 4:], np.array([places_m]))[0].tolist()
+        return chances
+
+    def reach_m(self, optics: Optics, view: View) -> float:
+        """A quick bound on how far to the east, west, north or south of the lens a view counts ground."""
+        if optics.square_m:
+            return optics.square_m / 2
+        half_rad = math.atan(math.hypot(optics.width_px, optics.height_px) / (2 * optics.focal_px))
+        off_nadir_rad = math.acos(min(max(-axes_of(view[4:])[2][2], -1.0), 1.0))
+        slope = math.tan(min(off_nadir_rad + half_rad, MAX_OFF_NADIR_RAD))
+        # The ground may fall away as steeply as it does anywhere.
+        over_ground_m = self.height_m(view[1:4]) * slope / max(1 - slope * self._steepest, 1e-9)
+        return min(over_ground_m, optics.max_range_m * slope / math.hypot(1, slope))
+
+    def height_m(self, lens_m: Vector) -> float:
+        """Above the ground, and at least a metre."""
+        return max(lens_m[2] - self._ground.up_m(lens_m[0], lens_m[1]), 1.0)
 
     def _chances(self, optics: Optics, lenses_m: Floats, orientations: Floats, points_m: Floats) -> Chances:
         east_m, north_m = points_m[..., 0], points_m[..., 1]
@@ -103,8 +136,8 @@ class SensorModel:
             chances, cosines = _in_the_open(optics, orientations, offsets_m)
             if self._steepest:
                 self._shade(chances, cosines, lenses_m, offsets_m)
-        if self._canopy:
-            chances *= gap_chance(self._canopy.closure(east_m, north_m), np.maximum(cosines, np.float32(0.1)))
+        if self.canopy:
+            chances *= gap_chance(self.canopy.closure(east_m, north_m), np.maximum(cosines, np.float32(0.1)))
         return chances
 
     def _shade(self, chances: Chances, cosines: Chances, lenses_m: Floats, offsets_m: Chances) -> None:
@@ -118,16 +151,24 @@ class SensorModel:
 
 def _in_the_open(optics: Optics, orientations: Floats, offsets_m: Chances) -> tuple[Chances, Chances]:
     """The chance of detection with nothing in the way, and the cosine of the angle off nadir."""
-    right_m, down_m, depth_m = (rotations(orientations).swapaxes(1, 2).astype(np.float32) @ offsets_m).swapaxes(0, 1)
+    axes = rotations(orientations).swapaxes(1, 2).astype(np.float32, order="C")
+    right_m, down_m, depth_m = (axes @ offsets_m).swapaxes(0, 1)
     ranges_m = np.sqrt(right_m * right_m + down_m * down_m + depth_m * depth_m) + np.float32(1e-6)
-    seen = np.abs(right_m) <= depth_m * (optics.width_px / (2 * optics.focal_px))
-    seen &= np.abs(down_m) <= depth_m * (optics.height_px / (2 * optics.focal_px))
+    depth_m = np.maximum(depth_m, np.float32(1e-3))
+    across = np.abs(right_m) / (depth_m * (optics.width_px / (2 * optics.focal_px)))  # 1 at the image's edge
+    down = np.abs(down_m) / (depth_m * (optics.height_px / (2 * optics.focal_px)))
+    seen = np.maximum(across, down) <= 1
+    for waist, out, along in zip(optics.waist, (across, down), (down, across), strict=True):
+        if waist < 1:
+            seen &= out <= waist + (1 - waist) * along * along
     seen &= ranges_m <= optics.max_range_m
     cosines = -offsets_m[:, 2] / ranges_m
     flattest, clear = math.cos(MAX_OFF_NADIR_RAD), math.cos(CLEAR_OFF_NADIR_RAD)
     chances = np.minimum(np.maximum((cosines - flattest) / (clear - flattest), 0), 1) * optics.p_detect * seen
     pixels = optics.target_size_m * optics.focal_px / ranges_m
-    chances *= np.interp(pixels, *zip(*optics.curve, strict=True))
+    if optics.working_px:  # the range of the image's middle is to this point's as their cosines are, inversely
+        pixels = np.minimum(pixels, cosines * (optics.working_px / np.maximum(-axes[:, 2, 2:], flattest)))
+    chances *= np.interp(pixels, [px for px, _ in optics.curve], [share for _, share in optics.curve])
     return chances, cosines
 
 

@@ -5,7 +5,7 @@ from msgspec import Struct
 from uav_search.events.core import Event
 from uav_search.events.search import FindStatus
 
-CONFIDENT = 0.5  # an object seen in a single frame stays below this
+CONFIDENT = 0.5  # an object seen in a single glimpse stays below this
 
 
 class Detection(Struct, frozen=True):
@@ -51,6 +51,7 @@ class CameraFrame(Event, frozen=True):
     boxes: tuple[Box, ...]
     blank: bool = False
     fingerprint: int | None = None  # equal for equal images
+    time_error_s: float = 0.0  # one standard deviation, beyond the usual, when the stamp is in doubt
 
 
 class BadFrame(Event, frozen=True):
@@ -68,8 +69,14 @@ class Sighting(Struct, frozen=True):
     east_m: float
     north_m: float
     error_m: float  # one standard deviation
-    confidence: float
+    confidence: float  # the chance, on this sighting alone, that it is of a target
     moving: bool | None = None  # None: it could not be told
+    target_share: float = 1.0  # the chance that it is a target and no decoy, if something is there at all
+
+    @property
+    def presence(self) -> float:
+        """The chance that something is there, be it a target or a decoy."""
+        return min(self.confidence / self.target_share, 1.0) if self.target_share > 0 else 0.0
 
 
 class Sightings(Event, frozen=True):
@@ -89,7 +96,7 @@ class Find(Struct, frozen=True):
     error_radius_m: float  # holds the place where it was last seen 95 times in 100
     first_seen_s: float
     last_seen_s: float
-    confidence: float
+    confidence: float  # the chance that it is a target
     sightings: int
     vehicles: tuple[str, ...]
     status: FindStatus = FindStatus.UNCONFIRMED
@@ -97,12 +104,14 @@ class Find(Struct, frozen=True):
     moving: bool = False
     # Where it was lost from view before it turned up elsewhere, the latest first. That may have been someone else.
     earlier_mgrs: tuple[str, ...] = ()
+    steady: bool = False  # something is probably there, though it may be a decoy such as a warm rock
+    may_be: tuple[str, ...] = ()  # the ids of the finds, just before and after, that may be the same person on the move
 
     @property
     def confident(self) -> bool:
         """Worth the operator's attention: confirmed, or unconfirmed and more than a one-off."""
         if self.status is FindStatus.UNCONFIRMED:
-            return self.confidence >= CONFIDENT
+            return self.steady or self.confidence >= CONFIDENT
         return self.status is FindStatus.CONFIRMED
 
 

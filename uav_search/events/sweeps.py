@@ -19,6 +19,10 @@ class Optics(Struct, frozen=True, omit_defaults=True):
     max_range_m: float = 0.0
     target_size_m: float = 0.0
     curve: tuple[tuple[float, float], ...] = ()  # pixels across the target, rising, and the share of `p_detect` there
+    # A barrel lens sees furthest at its corners, which `width_px` and `height_px` reach in an ideal image. At the
+    # middles of its sides it sees these shares of that, across and down, and between them its edge is a parabola.
+    waist: tuple[float, float] = (1.0, 1.0)
+    working_px: float = 0.0  # frames are shrunk until a target in their middle is this large; 0: never
 
 
 class Sweep(Event, frozen=True):

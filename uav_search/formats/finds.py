@@ -54,6 +54,7 @@ def _properties(find: Find, utc_offset_s: float, simulated: bool) -> dict[str, A
             f"{find.status.value}, confidence {find.confidence:.0%}, within {find.error_radius_m:.1f} m of "
             f"{find.mgrs}, last seen {last_seen}{', moving' * find.moving}"
             + "".join(f", earlier at {place}" for place in find.earlier_mgrs)
+            + (f"; may be the same person as {' or '.join(find.may_be)}" if find.may_be else "")
         ),
         "status": find.status.value,
         "mgrs": find.mgrs,
@@ -62,6 +63,7 @@ def _properties(find: Find, utc_offset_s: float, simulated: bool) -> dict[str, A
         "first_seen": _utc(find.first_seen_s + utc_offset_s),
         "last_seen": last_seen,
         "moving": find.moving,
+        "may_be": ", ".join(find.may_be),
         "sightings": find.sightings,
         "vehicles": ", ".join(find.vehicles),
         "thumbnail": f"{THUMBNAIL_FOLDER}/{file_name}.jpg" if find.thumbnail_jpeg else None,

@@ -13,6 +13,9 @@ Lever = Annotated[float, Meta(ge=-5, le=5)]
 Pixels = Annotated[int, Meta(ge=16, le=8192)]
 Topic = Annotated[str, Meta(pattern=r"\A/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*\Z", max_length=200)]
 
+# A frame is shrunk, for speed, until a target in its middle is this many pixels across, and never further.
+WORKING_PX = {"thermal": 16.0, "colour": 12.0, "onnx": 24.0}
+
 
 class GimbalSettings(Settings, frozen=True, kw_only=True):
     """A gimbal that the vehicle steers."""
@@ -25,8 +28,8 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
 
     # "boxes" takes vision_msgs/Detection2DArray from a detector of the user's; the others take images.
     detector: Literal["colour", "thermal", "onnx", "boxes"] = "colour"
-    model: FilePath | None = None  # a YOLO-format ONNX file, for the "onnx" detector
-    classes: tuple[int | str, ...] = ()  # class ids that count, for "onnx" and "boxes"; none given: all
+    model: FilePath | None = None  # a YOLO, YOLOX or RT-DETR model in an ONNX file, for the "onnx" detector
+    classes: tuple[int | str, ...] = ()  # class ids or names that count, for "onnx" and "boxes"; none given: all
     min_confidence: Chance = 0.5  # weaker detections are ignored
     target_size_m: Annotated[float, Meta(ge=0.1, le=30)] = 0.8  # across, seen from above; for the built-in detectors
 
@@ -35,6 +38,9 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
     info_topic: Topic = "camera/camera_info"
     boxes_topic: Topic = "camera/detections"
     delay_s: Annotated[float, Meta(ge=-2, le=2)] = 0.0  # from the exposure to the image's time stamp
+    # From the exposure to the image's arrival, as `uav-search calibrate` measures it. It mends wrong stamps.
+    latency_s: Annotated[float, Meta(ge=0, le=5)] | None = None
+    record_mb: Annotated[float, Meta(ge=0, le=1_000_000)] = 0.0  # of disk, for one flight's frames; 0: none are kept
 
     # For planning, and in flight while there is no calibrated CameraInfo.
     horizontal_fov_deg: Annotated[float, Meta(ge=1, le=160)] = 80.0
@@ -53,10 +59,11 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.detector == "onnx" and self.model is None:
-            raise SettingError("model", 'the "onnx" detector needs one; give the path of a YOLO-format ONNX file')
+            problem = 'the "onnx" detector needs one; give the path of a YOLO, YOLOX or RT-DETR model in an ONNX file'
+            raise SettingError("model", problem)
         if self.detector != "onnx" and self.model is not None:
             raise SettingError("model", f'the "{self.detector}" detector takes no model; set detector to "onnx"')
-        if self.detector == "onnx" and not all(isinstance(name, int) and name >= 0 for name in self.classes):
+        if self.detector == "onnx" and any(isinstance(name, int) and name < 0 for name in self.classes):
             raise SettingError("classes", "an ONNX model's classes are numbered from 0; in COCO, a person is 0")
 
     @property
@@ -71,6 +78,8 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
 class SensorSettings(Settings, frozen=True, kw_only=True):
     p_detect: Chance = 0.85  # for one pass over open ground, at a range at which the detector works well
     p_false_alarm: Chance = 0.005  # per look at a whole cell that holds none
+    # Of false alarms, the share that show on every pass, such as a warm rock. None: 0.1 with a real camera, else 0.
+    decoy_share: Chance | None = None
     position_error_m: NonNegative = 1.5  # one standard deviation, east and north; with a camera, the vehicle's own
     # The side of the square of ground, centred under the vehicle, that a frame on the detections topic covers.
     # None: just enough to see all of a cell by the time its slot closes. A camera works out its own.

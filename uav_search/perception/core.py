@@ -1,23 +1,31 @@
-"""Perception: the sensor's frames and the vehicle's pose in, looks, sightings and finds out."""
+"""Perception: the sensor's frames and the vehicle's pose in, sweeps, looks, sightings and finds out."""
 
 import math
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from uav_search.belief.footprint import LOOKING_DOWN
+from uav_search.belief.sensor import SensorModel, optics_of
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
-from uav_search.events.fleet import Sensing, SharedLooks, SharedSightings
+from uav_search.events.fleet import Sensing, SharedSightings
+from uav_search.events.paths import Path
 from uav_search.events.search import Looks, Observation, Verdict
 from uav_search.events.sensing import BadFrame, CameraFrame, Detection, Detections, Find, Finds, Sighting, Sightings
-from uav_search.events.vehicle import FlightStatus, Phase, Pose, SlotClosed
+from uav_search.events.sweeps import Optics, SharedSweeps, Sweep, View
+from uav_search.events.vehicle import CameraPose, FlightStatus, Phase, Pose, SlotClosed
 from uav_search.mission.mission import Mission
 from uav_search.perception.alarms import SensorAlarms
-from uav_search.perception.coverage import SquareFootprint, View
+from uav_search.perception.coverage import CellCoverage
+from uav_search.perception.false_alarms import FalseAlarms
 from uav_search.perception.finds import FindList
 from uav_search.perception.looks import LookBook
-from uav_search.perception.poses import HISTORY_S, PoseHistory
+from uav_search.perception.poses import HISTORY_S
 from uav_search.perception.sequence import SequenceNumbers
-from uav_search.perception.tracks import GATE_SIGMAS, MAX_TRACKS, Track, Tracker
+from uav_search.perception.sweeps import SweepWriter
+from uav_search.perception.tracklets import GATE_SIGMAS, MAX_TRACKLETS, Tracker
+from uav_search.perception.views import Viewpoint, Viewpoints
 
 if TYPE_CHECKING:
     from uav_search.perception.camera.projection import Projector
@@ -27,24 +35,35 @@ MAX_RANGE_M = 500.0  # beyond the footprint
 MAX_ERROR_M = 100.0
 MAX_WAITING_FRAMES = 120
 POSE_WAIT_S = 2.0
-SIGHTING_S = 6.0  # the longest that a sighting waits for its slot to close
+SIGHTING_S = 2.0  # an object is reported when it has been followed for this long
+SLOT_SIGHTING_S = 6.0  # or, where slots close, with the slot if that comes within this time
 # A peer reports its own sightings at once. If every vehicle repeated each one, they would grow as the fleet squared.
 FOLLOWED_EVERY_TICKS = 20
 PROVING_INTERVAL_S = 1.0
 FROZEN_OVER_M = 2.0  # an image that is the same from this far away is a stuck one
-TURN_SPAN_S = 0.1
 SILENT_ROUNDS = 3  # a sensor that the negotiator switched off comes back on when it has been silent this long
 
 # Once the search has begun, the sensor is heeded until the landing: the way home may pass over a target too.
 _WATCHING = (Phase.SEARCHING, Phase.HOLDING, Phase.RETURNING, Phase.RELEASED)
-# Off its layer, or no longer planning, the vehicle reports what it sees but claims no misses.
-_COVERING = (Phase.SEARCHING, Phase.HOLDING)
+# While it searches, a sensor that falls silent raises an alarm.
+_SEARCHING = (Phase.SEARCHING, Phase.HOLDING)
 
 
 class Perception(Core):
     name = "perception"
-    consumes = (Pose, Detections, SlotClosed, Sensing, SharedLooks, SharedSightings, Verdict, FlightStatus)
-    produces = (Looks, Sightings, Finds, Notice)
+    consumes = (
+        Pose,
+        CameraPose,
+        Detections,
+        SlotClosed,
+        Path,
+        Sensing,
+        SharedSweeps,
+        SharedSightings,
+        Verdict,
+        FlightStatus,
+    )
+    produces = (Sweep, Looks, Sightings, Finds, Notice)
     tick_s = 0.5
 
     def __init__(self, mission: Mission, vehicle_name: str, *, with_camera: bool = False) -> None:
@@ -60,11 +79,18 @@ class Perception(Core):
         self._vehicle = vehicle_name
         self._grid = mission.site.grid
         self._off_for_s = SILENT_ROUNDS * mission.game.round_s
-        self._footprint = SquareFootprint(mission, vehicle_name)
-        self._poses = PoseHistory()
-        self._book = LookBook(self._grid)
+        self._optics = optics_of(mission, vehicle_name)
+        self._model = SensorModel(mission.site)
+        self._false_alarms = FalseAlarms(mission, filmed=camera is not None)
+        self._viewpoints = Viewpoints(mission.sensor.camera)
+        east_m, north_m = self._grid.centre(0)
+        overhead = (0.0, east_m, north_m, mission.site.ground.up_m(east_m, north_m) + self._layer_m, *LOOKING_DOWN)
+        self._reach_m = self._model.reach_m(self._optics, overhead)
+        self._book = LookBook(self._grid, CellCoverage(self._grid, self._model, self._reach_m))
+        self._sweeps = SweepWriter(vehicle_name, self._model, self._look)
+        self._covered_s = -math.inf  # when a frame that proves misses last came
         self._tracker = Tracker(mission.sensor.position_error_m)
-        self._finds = FindList(mission)
+        self._finds = FindList(mission, self._false_alarms)
         self._ticks = 0
         self._sequence = SequenceNumbers()
         self._alarms = SensorAlarms(camera)
@@ -77,23 +103,27 @@ class Perception(Core):
         self._looks = 0
 
     def handle(self, event: Event, now: Now) -> list[Event]:
-        if isinstance(event, Pose):
-            self._poses.add(event)
+        if isinstance(event, (Pose, CameraPose)):
+            self._viewpoints.add(event)
             if self._waiting:
                 return self._use_waiting(now)
         elif isinstance(event, (Detections, CameraFrame)):
             return self._receive(event, now)
         elif isinstance(event, SlotClosed):
             return self._close(event, now)
+        elif isinstance(event, Path):
+            self._slot = None
         elif isinstance(event, FlightStatus):
             self._phase = event.phase
             self._begun = event.phase is Phase.SEARCHING or (self._begun and event.phase in _WATCHING)
         elif isinstance(event, Sensing):
             self._switch(event)
-        elif isinstance(event, SharedLooks):
-            self._finds.note_looks(event.observations)
+        elif isinstance(event, SharedSweeps):
+            for sweep in event.sweeps:
+                self._finds.note_sweep(sweep, now.mission_s)
         elif isinstance(event, SharedSightings):
-            self._finds.add([sighting for sighting in event.sightings if self._plausible(sighting)], shared=True)
+            peers = [seen for seen in event.sightings if seen.vehicle != self._vehicle and self._plausible(seen)]
+            self._finds.add(peers, shared=True)
         elif isinstance(event, Verdict) and math.isfinite(event.east_m + event.north_m):
             self._finds.judge(event)
         elif isinstance(event, BadFrame):
@@ -102,12 +132,17 @@ class Perception(Core):
 
     def tick(self, now: Now) -> list[Event]:
         events = self._use_waiting(now) if self._waiting else []
-        events += self._sight(self._tracker.take(now.mission_s - SIGHTING_S), now)
+        if self._tracker.due(now.mission_s, SLOT_SIGHTING_S if self._slot else SIGHTING_S):
+            events += self._sight(now)
+        for sweep in self._sweeps.take(now.mission_s, self._sequence.take):
+            self._finds.note_sweep(sweep, now.mission_s)
+            events.append(sweep)
+        self._finds.review(now.mission_s)
         # Finds wait for the tick so that working out their coordinates never holds up the answer to a slot.
         self._ticks += 1
         if finds := self._finds.take_changed(followed_too=self._ticks % FOLLOWED_EVERY_TICKS == 0):
             events += [Finds(now.mission_s, tuple(finds)), *self._announce(finds, now)]
-        expected = self._phase in _COVERING and self._begun
+        expected = self._phase in _SEARCHING and self._begun
         return events + self._alarms.check(now, self._is_on(now.mission_s) or not self._begun, expected)
 
     def health(self, now: Now) -> Health:
@@ -132,6 +167,21 @@ class Perception(Core):
         self._finds.restore(state["finds"], now.mission_s - elapsed_s - state["time_s"])
         self._announced = set(state["announced"])
 
+    def recall(self, events: Sequence[Event], now: Now) -> None:
+        sweeps = [sweep for event in events if isinstance(event, SharedSweeps) for sweep in event.sweeps]
+        sightings = [seen for event in events if isinstance(event, SharedSightings) for seen in event.sightings]
+        finds = [find for event in events if isinstance(event, Finds) for find in event.finds]
+        own = [entry.sequence for entries in (sweeps, sightings) for entry in entries if entry.vehicle == self._vehicle]
+        if own:
+            self._sequence.follow(max(own), now.mission_s)
+        for sweep in sweeps:
+            self._finds.note_sweep(sweep, None)
+        self._finds.recall(finds, filter(self._plausible, sightings))
+        self._announced.update(find.id for find in finds if find.confident)
+        for event in events:
+            if isinstance(event, Verdict):
+                self.handle(event, now)
+
     def frame_interval_s(self, now: Now) -> float:
         """How often an image is worth examining: always in the search, else just enough to prove the camera."""
         if not self._begun:
@@ -140,8 +190,8 @@ class Perception(Core):
 
     def camera_range_m(self) -> float:
         """How far the camera is from the ground it shows, which tells a detector how large a target is."""
-        pose = self._poses.latest
-        return self._projector.range_m(pose) if self._projector and pose and self._begun else self._layer_m
+        latest = self._viewpoints.at(self._viewpoints.latest_s) if self._begun else None
+        return self._projector.range_m(latest.pose) if self._projector and latest else self._layer_m
 
     def _switch(self, sensing: Sensing) -> None:
         if sensing.on:
@@ -169,22 +219,23 @@ class Perception(Core):
         for _ in range(len(self._waiting)):
             came_s, frame = self._waiting.popleft()
             patient = 0 <= now.mission_s - came_s < POSE_WAIT_S and len(self._waiting) < MAX_WAITING_FRAMES
-            if frame.time_s > self._poses.latest_s and patient:
+            if frame.time_s > self._viewpoints.latest_s and patient:
                 self._waiting.append((came_s, frame))
-            elif pose := self._poses.at(frame.time_s):
-                events += self._use(frame, pose, now)
+            elif viewpoint := self._viewpoints.at(frame.time_s):
+                events += self._use(frame, viewpoint, now)
             else:
                 events += self._alarms.no_pose(now, came_s - frame.time_s)
         return events
 
-    def _use(self, frame: Detections | CameraFrame, pose: Pose, now: Now) -> list[Event]:
+    def _use(self, frame: Detections | CameraFrame, viewpoint: Viewpoint, now: Now) -> list[Event]:
         count = len(frame.points if isinstance(frame, Detections) else frame.boxes)
         if count > MAX_POINTS:
             problem = f"it has {count} detections, and the limit is {MAX_POINTS}; raise the detector's threshold"
             return self._alarms.refuse(now.mission_s, problem)
         if isinstance(frame, Detections):
-            return self._take(frame.time_s, frame.points, self._footprint.view(*pose.position_m[:2]), pose, now)
+            return self._take(frame.points, self._optics, viewpoint, now)
 
+        pose = viewpoint.pose
         assert self._projector is not None
         if frame.blank:
             return self._alarms.refuse(now.mission_s, "the image is blank; check the lens cap and the exposure")
@@ -192,32 +243,42 @@ class Perception(Core):
             self._picture = frame.fingerprint, pose
         elif math.dist(self._picture[1].position_m, pose.position_m) > FROZEN_OVER_M:
             return self._alarms.refuse(now.mission_s, "the image is frozen; restart the camera's driver")
-        points = self._projector.locate(frame.boxes, frame.intrinsics, pose, self._poses.at(pose.time_s - TURN_SPAN_S))
+        points = self._projector.locate(frame, pose, self._viewpoints.turn_radps(pose))
         # Near the horizon a box says nothing useful about a place.
         points = [point for point in points if not self._problem(point, pose)]
-        return self._take(frame.time_s, points, self._projector.view(frame.intrinsics, pose), pose, now)
+        return self._take(points, self._projector.optics(self._optics, frame.intrinsics), viewpoint, now)
 
-    def _take(self, time_s: float, points: Sequence[Detection], view: View, pose: Pose, now: Now) -> list[Event]:
+    def _take(self, points: Sequence[Detection], optics: Optics, viewpoint: Viewpoint, now: Now) -> list[Event]:
+        pose, view = viewpoint.pose, viewpoint.view
         events: list[Event] = []
-        if points:
-            problems = [self._problem(point, pose) for point in points]
+        problems = [self._problem(point, pose) for point in points]
+        # Something was seen, who knows where: the frame's sound points count, but it proves no miss. Nor does a blur.
+        clear = not (viewpoint.slewing or any(problems))
+        if points or (clear and self._tracker):
             sound = [point for point, problem in zip(points, problems, strict=True) if not problem]
-            self._tracker.add(sound, time_s, math.hypot(*pose.velocity_mps))
-            if len(self._tracker) > MAX_TRACKS:
-                events += self._sight(self._tracker.take(), now)
-            # Something was seen, who knows where: the frame's sound points count, but it proves no miss.
-            if any(problems):
-                return events + self._alarms.refuse(now.mission_s, next(filter(None, problems)))
+            chances_at = partial(self._model.chances_in, optics, view)
+            self._tracker.add(sound, pose.time_s, math.hypot(*pose.velocity_mps), chances_at, proves_misses=clear)
+            if len(self._tracker) > MAX_TRACKLETS:
+                events += self._sight(now)
+        # A sensor with no camera has its footprint only on its layer, which a pilot may leave.
+        if clear and not (optics.square_m and self._phase is Phase.RELEASED):
+            self._sweeps.add(optics, view, now.mission_s)
+            self._covered_s = now.mission_s
+        if any(problems):
+            return events + self._alarms.refuse(now.mission_s, next(filter(None, problems)))
         self._alarms.used(now)
-        if self._phase in _COVERING:
-            self._book.add_view(view, time_s, now.mission_s)
         return events
+
+    def _look(self, optics: Optics, view: View) -> None:
+        """Cells are worked out only for a planner that closes slots."""
+        if self._slot is not None and self._phase in _SEARCHING:
+            self._book.add_view(optics, view)
 
     def _problem(self, point: Detection, pose: Pose) -> str:
         range_m = math.hypot(point.east_m - pose.position_m[0], point.north_m - pose.position_m[1])
         if not math.isfinite(range_m):
             return "a detection's position is not finite"
-        if range_m > self._footprint.side_m + MAX_RANGE_M:
+        if range_m > 2 * self._reach_m + MAX_RANGE_M:
             return f"a detection is {range_m:.3g} m from the vehicle; give metres east and north in the map frame"
         if not 0 <= point.confidence <= 1:
             return f"a detection's confidence is {point.confidence:.3g}; give it from 0 to 1"
@@ -228,11 +289,11 @@ class Perception(Core):
     def _plausible(self, sighting: Sighting) -> bool:
         reach_m = (self._grid.rows + self._grid.cols) * self._grid.cell_size_m + 20 * MAX_RANGE_M
         return (
-            sighting.vehicle != self._vehicle
-            and math.isfinite(sighting.time_s)
+            math.isfinite(sighting.time_s)
             and math.hypot(sighting.east_m, sighting.north_m) <= reach_m
             and 0 <= sighting.error_m <= MAX_ERROR_M
             and 0 <= sighting.confidence <= 1
+            and 0 <= sighting.target_share <= 1
         )
 
     def _close(self, closed: SlotClosed, now: Now) -> list[Event]:
@@ -241,28 +302,33 @@ class Perception(Core):
         self._slot = closed.slot
         # Only a searching vehicle closes slots, and its status may not have come yet.
         self._phase, self._begun = Phase.SEARCHING, True
-        sighted = self._sight(self._tracker.take(), now)
+        sighted = self._sight(now)
         if closed.slot == 0:
             self._book.begin_at(closed.cell, closed.time_s)
             return [Looks(now.mission_s, 0, ()), *sighted]
+        if skipped := self._sweeps.skipped:
+            self._book.add_view(*skipped)
+        stayed = not closed.refused and self._book.stayed(closed.cell)
+        looks = self._book.close(closed.cell, closed.time_s, not closed.refused, now.mission_s - self._covered_s)
+        if stayed and looks and self._optics.square_m:
+            self._sweeps.renew()
         observations = tuple(
             Observation(cell, detected, time_s, self._vehicle, self._sequence.take(now.mission_s), coverage)
-            for cell, detected, time_s, coverage in self._book.close(closed.cell, closed.time_s, not closed.refused)
+            for cell, detected, time_s, coverage in looks
         )
         self._looks += len(observations)
-        self._finds.note_looks(observations)
         return [Looks(now.mission_s, closed.slot, observations), *sighted]
 
-    def _sight(self, tracks: list[Track], now: Now) -> list[Event]:
-        if not tracks:
-            return []
+    def _sight(self, now: Now) -> list[Event]:
         sightings, thumbnails = [], {}
-        for track in tracks:
-            self._book.add_hit(*track.place_m, GATE_SIGMAS * track.error_m + 1.0, track.last_s)
-            sequence = self._sequence.take(now.mission_s)
-            seen = *track.mean, track.error_m, track.confidence, track.moving
-            sightings.append(Sighting(self._vehicle, sequence, *seen))
-            thumbnails[sequence] = track.thumbnail_jpeg
+        for tracklet in self._tracker.take():
+            if self._slot is not None:
+                self._book.add_hit(*tracklet.place_m, GATE_SIGMAS * tracklet.error_m + 1.0, tracklet.last_s)
+            sighting = tracklet.sighting(self._vehicle, self._sequence.take(now.mission_s), self._false_alarms)
+            sightings.append(sighting)
+            thumbnails[sighting.sequence] = tracklet.thumbnail_jpeg
+        if not sightings:
+            return []
         self._finds.add(sightings, thumbnails)
         return [Sightings(now.mission_s, tuple(sightings))]
 
@@ -270,7 +336,9 @@ class Perception(Core):
         """Each find is announced once, by the vehicles that saw it."""
         news = [f for f in finds if f.confident and self._vehicle in f.vehicles and f.id not in self._announced]
         self._announced.update(find.id for find in news)
-        return [
-            Notice(now.mission_s, Level.OK, f"find {find.id} at {find.mgrs}, within {find.error_radius_m:.0f} m")
-            for find in news
-        ]
+        return [Notice(now.mission_s, Level.OK, _announcement(find)) for find in news]
+
+
+def _announcement(find: Find) -> str:
+    text = f"find {find.id} at {find.mgrs}, within {find.error_radius_m:.0f} m"
+    return f"{text}; it may be {' or '.join(find.may_be)}, on the move" if find.may_be else text

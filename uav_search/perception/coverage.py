@@ -1,59 +1,41 @@
-"""Which ground a frame had in view.
-
-A cell is divided into PATCHES x PATCHES patches, and a set of them is an integer with bit `row * PATCHES + col` set
-for each, so that adding up frames is one `|` a cell. A patch is in view when its centre is.
-"""
+"""How well views cover the grid's cells, by the sensor model."""
 
 import math
 
-from uav_search.mission.mission import Mission
+import numpy as np
+from numpy.typing import NDArray
 
-PATCHES = 16
-# The time, at cruise speed, by which a slot may close before braking distance and its last frame may precede it.
-CLOSING_LEAD_S = 0.75
+from uav_search.belief.lattice import Floats
+from uav_search.belief.sensor import Chances, SensorModel
+from uav_search.events.sweeps import Optics
+from uav_search.geo.grid import Grid
 
-View = dict[int, int]  # cell: its patches in view
-
-_ONE_PER_ROW = sum(1 << row * PATCHES for row in range(PATCHES))
-_COLUMNS_BELOW = [((1 << count) - 1) * _ONE_PER_ROW for count in range(PATCHES + 1)]
-_ROWS_BELOW = [(1 << count * PATCHES) - 1 for count in range(PATCHES + 1)]
-
-
-def share(patches: int) -> float:
-    """How much of a cell they are."""
-    return patches.bit_count() / PATCHES**2
+MAX_PATCHES = 16  # along a cell's side
+PATCHES_ACROSS_VIEW = 64  # at least, where cells are small
 
 
-class SquareFootprint:
-    """What a frame on the detections topic covers: a square along the grid's axes, centred under the vehicle."""
+class CellCoverage:
+    """Samples each cell at the centres of a square of patches."""
 
-    def __init__(self, mission: Mission, vehicle_name: str) -> None:
-        self._grid = mission.site.grid
-        flight = mission.flight
-        short_of_centre_m = flight.speed_mps * (flight.speed_mps / (2 * flight.acceleration_mps2) + CLOSING_LEAD_S)
-        side_m = self._grid.cell_size_m + 2 * short_of_centre_m
-        if mission.sensor.camera:  # the simulated sensor stands in for it, and must not see more
-            side_m = min(mission.sensor.camera.footprint_m(mission.site.layers_m[vehicle_name]))
-        self.side_m = mission.sensor.footprint_m or side_m
-        self._patch_m = self._grid.cell_size_m / PATCHES
+    def __init__(self, grid: Grid, model: SensorModel, reach_m: float) -> None:
+        """`reach_m` is about how far from the vehicle the sensor sees."""
+        self._grid = grid
+        self._model = model
+        wanted = PATCHES_ACROSS_VIEW * grid.cell_size_m / (2 * max(reach_m, 1.0))
+        side = min(2 ** max(math.ceil(math.log2(wanted)), 0), MAX_PATCHES)
+        within_m = (np.arange(side) + 0.5) * (grid.cell_size_m / side)
+        self._within_m = np.stack(np.meshgrid(within_m, within_m), axis=-1).reshape(-1, 2)
+        self.patches = side * side
 
-    def view(self, east_m: float, north_m: float) -> View:
-        cols = self._grid.cols
-        across = self._strips(east_m, cols, _COLUMNS_BELOW)
-        return {
-            row * cols + col: row_patches & col_patches
-            for row, row_patches in self._strips(north_m, self._grid.rows, _ROWS_BELOW)
-            for col, col_patches in across
-        }
-
-    def _strips(self, centre_m: float, count: int, below: list[int]) -> list[tuple[int, int]]:
-        """Along one axis: each row or column of cells in view, with its patches."""
-        first = max(math.ceil((centre_m - self.side_m / 2) / self._patch_m - 0.5), 0)
-        end = min(math.ceil((centre_m + self.side_m / 2) / self._patch_m - 0.5), count * PATCHES)
-        strips = []
-        while first < end:
-            index, start = divmod(first, PATCHES)
-            stop = min(end - index * PATCHES, PATCHES)
-            strips.append((index, below[stop] ^ below[start]))
-            first += stop - start
-        return strips
+    def of(self, optics: Optics, views: Floats) -> tuple[NDArray[np.intp], Chances]:
+        """The cells near the views, n x 8, and for each view, cell and patch the share of `p_detect` that it has."""
+        grid, lenses_m, orientations = self._grid, views[:, 1:4], views[:, 4:]
+        corners = self._model.footprints(optics, lenses_m, orientations).reshape(-1, 2) / grid.cell_size_m
+        bounds = np.clip([corners.min(axis=0), corners.max(axis=0) + 1], 0, (grid.cols, grid.rows)).astype(np.intp)
+        cells = (np.arange(*bounds[:, 1])[:, None] * grid.cols + np.arange(*bounds[:, 0])).ravel()
+        south_west_m = np.column_stack([cells % grid.cols, cells // grid.cols]) * grid.cell_size_m
+        points_m = (south_west_m[:, None] + self._within_m).reshape(-1, 2)
+        for_each_m = np.broadcast_to(points_m, (len(views), *points_m.shape))
+        chances = self._model.detection_chance(optics, lenses_m, orientations, for_each_m)
+        chances *= 1 - self._model.hidden_share(points_m)
+        return cells, (chances / np.float32(optics.p_detect)).reshape(len(views), len(cells), self.patches)

@@ -110,6 +110,11 @@ class FleetFinds:
         versions = sorted(self._versions[name].values(), key=attrgetter("last_seen_s"), reverse=True)
         placed = next((version for version in versions if _fix(version) == fix), versions[0])
         firsts_s, confidences, sightings, seers = zip(*map(_totals, versions), strict=True)
+        links = (
+            self._fleet_ids.get((vehicle, other), other)
+            for vehicle, version in self._versions[name].items()
+            for other in version.may_be
+        )
         return replace(
             placed,
             id=name,
@@ -117,6 +122,8 @@ class FleetFinds:
             first_seen_s=min(firsts_s),
             # The versions may hold the same shared sightings, so they are not added up.
             confidence=max(confidences),
+            steady=any(version.steady for version in versions),
+            may_be=tuple(dict.fromkeys(linked for linked in links if linked != name)),
             sightings=max(sightings),
             vehicles=tuple(sorted(set().union(*seers))),
             thumbnail_jpeg=next(filter(None, map(attrgetter("thumbnail_jpeg"), (placed, *versions))), b""),

@@ -16,6 +16,10 @@ class SequenceNumbers:
         self._last = max(self._last + 1, int((mission_s + self._offset_s) * NUMBERS_PER_S))
         return self._last
 
+    def follow(self, number: int, mission_s: float) -> None:
+        """Carry on after a number that an earlier process took."""
+        self._offset_s = max(self._offset_s, number / NUMBERS_PER_S + 1.0 - mission_s)
+
     def state(self, mission_s: float) -> dict[str, Any]:
         return {"offset_s": self._offset_s, "clock_s": max(mission_s + self._offset_s, self._last / NUMBERS_PER_S)}
 

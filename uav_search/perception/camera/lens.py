@@ -16,7 +16,6 @@ Floats = NDArray[np.float64]
 
 _COEFFICIENTS = {"plumb_bob": (4, 5, 8), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 _EDGE_POINTS = 12  # a side
-_FIELD_PX = 512
 _MAX_SLOPE = 6.0  # 80 degrees off the axis
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
 
@@ -68,12 +67,12 @@ class Lens:
         self._matrix = np.array([[focal_x, 0, centre_x], [0, focal_y, centre_y], [0, 0, 1.0]])
         corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)]) * (intrinsics.width_px, intrinsics.height_px) - 0.5
         edge_px = np.linspace(corners[:-1], corners[1:], _EDGE_POINTS, endpoint=False, axis=1).reshape(-1, 2)
-        self.edge = self.rays(edge_px)
-        # The field of view as a picture of slopes. Distorting points instead would fold far ones back into the image.
-        slopes = self.edge[:, :2] / self.edge[:, 2:]
-        self._field_scale = (_FIELD_PX / 2 - 2) / max(np.abs(slopes).max(), 1e-6)
-        self._field = np.zeros((_FIELD_PX, _FIELD_PX), np.uint8)
-        cv2.fillPoly(self._field, [self._field_px(slopes)], (1,))
+        edge = self.rays(edge_px)
+        sides = np.abs(edge[:, :2] / edge[:, 2:]).reshape(4, _EDGE_POINTS, 2)  # top, right, bottom and left
+        corner = np.maximum(sides[:, 0].min(axis=0), 1e-6)
+        # Across and down: the slopes of the nearest corner, and the `waist` of an `Optics` that stays inside the image.
+        self.corner_slopes: list[float] = corner.tolist()
+        self.waist = _waist(sides[1::2] / corner), _waist((sides[::2] / corner)[..., ::-1])
 
     def rays(self, pixels: ArrayLike) -> Floats:
         """Unit vectors, n x 3, through pixels (x, y)."""
@@ -91,14 +90,11 @@ class Lens:
         rays = np.column_stack([slopes, np.ones(len(slopes))])
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
-    def sees(self, directions: Floats) -> NDArray[np.bool_]:
-        """Which of them, ... x 3, fall inside the image."""
-        depth = directions[..., 2:]
-        pixels = self._field_px(directions[..., :2] / np.maximum(depth, 1e-9))
-        return (self._field[pixels[..., 1], pixels[..., 0]] > 0) & (depth[..., 0] > 0)
 
-    def _field_px(self, slopes: Floats) -> NDArray[np.int32]:
-        return np.clip(slopes * self._field_scale + _FIELD_PX / 2, 0, _FIELD_PX - 1).astype(np.int32)
+def _waist(edge: Floats) -> float:
+    """The largest w for which out = w + (1 - w) along² passes inside these points of an edge, (out, along)."""
+    out, rise = edge[..., 0], np.minimum(edge[..., 1] ** 2, 0.9)
+    return round(float(np.clip(((out - rise) / (1 - rise)).min(), 0, 1)), 3)
 
 
 # OpenCV 4 has a separate name for the form that iterates until it is exact.
