@@ -16,6 +16,7 @@ from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import SimulationSettings
 from uav_search.nodes.network import SIMULATION_DOMAIN, simulation_environment
 from uav_search.processes import Process
+from uav_search.sim.autopilot.direct_link import DirectLink
 from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 from uav_search.sim.px4 import px4_processes
 
@@ -95,7 +96,7 @@ def step_us(steps):
     vehicle = SimulatedVehicle(Mission(), "uav1")
     vehicle.step(5.0)
     for request in (SETPOINT, SetMode(Mode.OFFBOARD), Arm()):
-        vehicle.link.send(request)
+        DirectLink(vehicle).send(request)
     start_s = time.process_time()
     for _ in range(steps):
         vehicle.offer_setpoint(SETPOINT)

@@ -121,7 +121,10 @@ def test_what_a_lost_stream_does_and_what_ends_it(start):
 
 
 def test_the_battery_failsafes_and_how_offboard_overrides_them(start):
-    rig = start(flight={"endurance_s": 60}).airborne(12.0)
+    rig = start(flight={"endurance_s": 60}).ready()
+    for name, value in {"BAT_EMERGEN_THR": 0.05, "BAT_CRIT_THR": 0.07, "BAT_LOW_THR": 0.15}.items():
+        rig.set_parameter(name, value)
+    rig.airborne(12.0)
     ground = rig.ground
     rig.until(lambda: ground.mode == "hold")
     assert rig.run(1.2).ground.failsafe

@@ -7,6 +7,7 @@ from support.flying import make_mission
 
 from uav_search.events.autopilot import Arm, Mode, Motion, Refusal, SetMode, Setpoint, Status
 from uav_search.mission.simulation import Fault, FaultKind
+from uav_search.sim.autopilot.direct_link import DirectLink
 from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
 STILL = (0.0, 0.0, 0.0)
@@ -18,21 +19,23 @@ class Pilot:
 
     def __init__(self, **sections):
         self.vehicle = SimulatedVehicle(make_mission(2, **sections), "uav2")
+        self.link = DirectLink(self.vehicle)
         self.target = self.vehicle.position_m
         self.reports = []
 
     def run(self, duration_s, dt_s=0.1):
         for _ in range(round(duration_s / dt_s)):
             if self.target:
-                self.vehicle.link.send(Setpoint(self.target, STILL))
+                self.link.send(Setpoint(self.target, STILL))
             self.vehicle.step(dt_s)
-            self.reports += self.vehicle.link.poll(0.0)
+            self.reports += self.link.poll(0.0)
         return self.vehicle
 
     def airborne(self, dt_s=0.1):
         self.target = AWAY
-        self.run(5.0, dt_s).link.send(SetMode(Mode.OFFBOARD))
-        self.vehicle.link.send(Arm())
+        self.run(5.0, dt_s)
+        self.link.send(SetMode(Mode.OFFBOARD))
+        self.link.send(Arm())
         self.run(25.0, dt_s)
         return self
 
@@ -76,7 +79,7 @@ def test_an_offboard_setpoint_below_the_ground_does_not_land_it():
 
 def test_without_current_mode_a_change_waits_for_the_heartbeat():
     pilot = Pilot().airborne()
-    pilot.vehicle.link.prompt_modes = False
+    pilot.link.prompt_modes = False
     pilot.run(0.3)
     pilot.inject("ground-station-hold").run(0.5)
     assert not pilot.all(Status)
@@ -115,7 +118,7 @@ def test_which_requests_override_the_ground_station(after_s, mode, resumed, over
     vehicle = Pilot().airborne().inject("ground-station-hold").run(after_s)
     if resumed:
         vehicle.hand_back()
-    vehicle.link.send(SetMode(mode))
+    DirectLink(vehicle).send(SetMode(mode))
     assert (vehicle.mode, vehicle.overrides) == (mode, overrides)
 
 
@@ -186,7 +189,8 @@ def test_refusals_come_from_the_mission_file_and_pass(kind, request_):
     faults = [{"kind": kind, "at_s": 4, "vehicle": "uav2"}, {"kind": kind, "at_s": 8, "vehicle": "uav1"}]
     pilot = Pilot(simulation={"faults": faults})
     for _ in range(2):
-        pilot.run(5.0).link.send(request_)
+        pilot.run(5.0)
+        pilot.link.send(request_)
     vehicle = pilot.run(0.1)
     assert len(pilot.all(Refusal)) == 1
     assert vehicle.armed or vehicle.mode is Mode.OFFBOARD
@@ -197,7 +201,7 @@ def test_left_alone_after_anything_it_ends_on_the_ground(steps):
     pilot = Pilot(flight={"endurance_s": 200}).airborne()
     for step, duration_s in steps:
         if isinstance(step, Mode):
-            pilot.vehicle.link.send(SetMode(step))
+            pilot.link.send(SetMode(step))
         else:
             pilot.inject(step.value)
         assert math.isfinite(sum(pilot.run(duration_s).position_m))

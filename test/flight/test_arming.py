@@ -36,9 +36,10 @@ def test_it_arms_by_itself_only_on_proof(policy, identity, arms):
 def test_an_aircraft_waits_for_the_operator_however_long():
     bench = Bench(start=StartPolicy())
     bench.tamper = showing(Identity(1))
+    bench.aircraft.parameters["BAT_CRIT_THR"] = 0.2
     assert bench.run(200.0).status.reason == "ready for the operator's start"
     assert bench.command(Command.START)[0]
-    assert "COM_RC_OVERRIDE" in bench.notices  # the preflight's warnings
+    assert "flight.battery_reserve" in bench.notices  # the preflight's warnings
     assert bench.until(Phase.LANDED).status.completed
 
 

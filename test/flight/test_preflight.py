@@ -10,13 +10,31 @@ from msgspec.structs import replace
 from support.flying import Bench, make_mission
 
 from uav_search.cli import main
-from uav_search.events.autopilot import Charge, Identity, LinkProblems, Mode, Motion, Parameter, ReadParameters, Status
+from uav_search.events.autopilot import (
+    Charge,
+    GimbalAttitude,
+    GimbalControl,
+    Identity,
+    LinkProblems,
+    Mode,
+    Motion,
+    Parameter,
+    ReadParameters,
+    Status,
+)
 from uav_search.events.core import Level, Now
 from uav_search.flight.drift import drift_from
 from uav_search.flight.preflight import Preflight
 from uav_search.flight.telemetry import Telemetry
+from uav_search.formats.mission_file import load_mission
+from uav_search.links.checked import load_checked
+from uav_search.mission.failsafe_settings import confirmation_code
+from uav_search.sim.autopilot.direct_link import DirectLink
+from uav_search.sim.autopilot.parameters import DEFAULTS
 from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
+ZONED = {"blocked": [7]}
+GIMBAL = {"camera": {"gimbal": {}}}
 APART = [
     {"name": "uav1", "launch": {"east_m": 15, "north_m": -60}},
     {"name": "uav2", "launch": {"east_m": 165, "north_m": -60}},
@@ -27,16 +45,17 @@ def problems(mission=None, name="uav1", parameters=None, tamper=lambda report: r
     """The warnings and errors after six seconds beside an autopilot that is otherwise well set up."""
     mission = mission or make_mission(APART)
     aircraft, telemetry = SimulatedVehicle(mission, name), Telemetry(mission)
-    aircraft.parameters.update({"COM_RC_OVERRIDE": 3, **(parameters or {})})
+    aircraft.parameters.update(parameters or {})
+    link = DirectLink(aircraft)
     preflight = Preflight(mission, name, telemetry)
     for step in range(60):
         now = Now(step / 10, step / 10)
         aircraft.step(0.1)
-        for report in filter(None, map(tamper, aircraft.link.poll(now.monotonic_s))):
+        for report in filter(None, map(tamper, link.poll(now.monotonic_s))):
             telemetry.take(report, now)
         for request in preflight.requests(now):
             assert isinstance(request, ReadParameters)
-            aircraft.link.send(request)
+            link.send(request)
     return [finding for finding in preflight.findings(now) if finding.level is not Level.OK]
 
 
@@ -72,7 +91,6 @@ def test_a_well_set_up_vehicle_passes():
         (changing(Motion, position_m=(19.0, -60.0, 0.0)), "position", Level.ERROR, "4.0 m from its launch point"),
         (changing(Motion, position_m=(0.0, -1111.8, 0.0)), "position", Level.ERROR, "latitude_deg: 47.38774"),
         (changing(Motion, position_m=(15.0, -60.0, 48.0)), "position", Level.ERROR, "537.4 m above sea level"),
-        (changing(Motion, position_m=(15.0, -60.0, -3.0)), "position", Level.WARN, "layer_spacing_m"),
         (without(Charge), "battery", Level.ERROR, "power module"),
         (changing(Charge, remaining=0.22), "battery", Level.ERROR, "charge or change"),
     ],
@@ -86,17 +104,26 @@ def test_each_fault_is_named_with_its_fix(tamper, check, level, words):
 @pytest.mark.parametrize(
     ("name", "parameters", "level", "words"),
     [
-        ("uav1", {"COM_OBL_RC_ACT": 7}, Level.ERROR, "stops the motors"),
-        ("uav1", {"NAV_RCL_ACT": 5}, Level.WARN, "stops the motors"),
+        ("uav1", {"COM_OBL_RC_ACT": 7}, Level.ERROR, "COM_OBL_RC_ACT=7 is not safe here; set it to 3"),
+        ("uav1", {"COM_OBL_RC_ACT": 0}, Level.ERROR, "set it to 3"),
+        ("uav1", {"NAV_RCL_ACT": 5}, Level.ERROR, "set it to 2"),
+        ("uav2", {"COM_OBL_RC_ACT": 4}, Level.ERROR, "set it to 3"),
+        ("uav2", {"NAV_RCL_ACT": 3}, Level.ERROR, "set it to 2"),
+        ("uav2", {"GF_ACTION": 5}, Level.ERROR, "set it to 2"),
         ("uav1", {"COM_OF_LOSS_T": 0.1}, Level.ERROR, "set it to 1"),
         ("uav1", {"MPC_XY_VEL_MAX": 5.0}, Level.ERROR, "set flight.speed_mps to 5"),
+        ("uav1", {"MPC_Z_VEL_MAX_UP": 2.0}, Level.ERROR, "set flight.climb_mps to 2"),
+        ("uav1", {"MPC_Z_VEL_MAX_DN": 1.0}, Level.ERROR, "set flight.descent_mps to 1"),
+        ("uav1", {"MPC_JERK_AUTO": 1.0}, Level.ERROR, "would take 25 m to stop"),
         ("uav1", {"BAT_CRIT_THR": 0.25}, Level.WARN, "raise flight.battery_reserve above 0.25"),
-        ("uav1", {"COM_RCL_EXCEPT": 4}, Level.ERROR, "set COM_OBL_RC_ACT to 3"),
-        ("uav2", {"COM_OBL_RC_ACT": 4}, Level.WARN, "layers below"),
-        ("uav1", {"COM_LOW_BAT_ACT": 0}, Level.WARN, "set COM_LOW_BAT_ACT to 3"),
-        ("uav1", {"COM_RC_OVERRIDE": 1}, Level.WARN, "set COM_RC_OVERRIDE to 3"),
-        ("uav1", {"RTL_RETURN_ALT": 12.5}, Level.ERROR, "set RTL_RETURN_ALT to 10 or less"),
-        ("uav1", {"RTL_RETURN_ALT": 60.0}, Level.ERROR, "set RTL_RETURN_ALT to 10 or less"),
+        ("uav1", {"BAT_EMERGEN_THR": 0.03}, Level.ERROR, "land before the battery is empty"),
+        ("uav1", {"COM_LOW_BAT_ACT": 0}, Level.ERROR, "set it to 3"),
+        ("uav1", {"COM_RC_OVERRIDE": 1}, Level.ERROR, "set it to 3 to let the sticks take over"),
+        ("uav1", {"RTL_RETURN_ALT": 12.5}, Level.ERROR, "set it to 10 to return below the next layer"),
+        ("uav2", {"RTL_RETURN_ALT": 10.0}, Level.ERROR, "set it to 17"),
+        ("uav2", {"RTL_RETURN_ALT": 130.0}, Level.ERROR, "set it to 17"),
+        ("uav1", {"RTL_TYPE": 3}, Level.ERROR, "set it to 0"),
+        ("uav1", {"UXRCE_DDS_CFG": 102, "UXRCE_DDS_PTCFG": 0}, Level.ERROR, "off the network"),
     ],
 )
 def test_failsafe_parameters_are_judged(name, parameters, level, words):
@@ -105,8 +132,10 @@ def test_failsafe_parameters_are_judged(name, parameters, level, words):
     assert words in finding.text
 
 
-def test_the_top_vehicle_may_return_as_high_as_it_likes():
-    assert problems(name="uav2", parameters={"RTL_RETURN_ALT": 100.0}) == []
+def test_the_top_vehicle_may_return_higher_if_its_battery_failsafe_leaves_time_to_come_down():
+    high = {"RTL_RETURN_ALT": 100.0}
+    assert "BAT_EMERGEN_THR=0.05 is not safe" in problems(name="uav2", parameters=high)[1].text
+    assert problems(name="uav2", parameters={**high, "BAT_CRIT_THR": 0.09, "BAT_EMERGEN_THR": 0.07}) == []
 
 
 def test_a_lone_vehicle_may_stand_anywhere_in_its_airspace():
@@ -118,14 +147,66 @@ def test_an_uploaded_fence_must_be_acted_on():
     assert (finding.level, "GF_ACTION" in finding.text) == (Level.ERROR, True)
 
 
-def test_it_warns_that_the_autopilots_return_may_cross_a_zone():
-    found = problems(make_mission(area={"blocked": [7]}))
-    assert [(finding.check, finding.level) for finding in found] == [("return", Level.WARN), ("drift", Level.WARN)]
+@pytest.mark.parametrize(
+    "returning",
+    [
+        {"COM_OBL_RC_ACT": 3},
+        {"NAV_RCL_ACT": 2},
+        {"NAV_DLL_ACT": 2},
+        {"GF_ACTION": 3},
+        {"COM_LOW_BAT_ACT": 3},
+        {"COM_FLTT_LOW_ACT": 3},
+        {"COM_FLT_TIME_MAX": 900},
+        {"COM_WIND_MAX_ACT": 3},
+        {"COM_IMB_PROP_ACT": 1},
+        {"COM_ACT_FAIL_ACT": 3},
+        {"COM_POS_LOW_ACT": 3, "COM_POS_LOW_EPH": 5.0},
+    ],
+)
+def test_behind_a_zone_no_failsafe_may_return(returning):
+    found = problems(make_mission(area=ZONED), parameters=returning)
+    (error,) = [finding for finding in found if finding.check == "parameters"]
+    assert error.level is Level.ERROR and error.text.startswith(next(iter(returning)))
 
 
-@pytest.mark.parametrize(("room_m", "wind_mps", "warned"), [(90, 5, False), (80, 5, True), (80, 3, False)])
+def test_px4s_own_defaults_are_refused():
+    refused = {finding.text.split("=")[0] for finding in problems(parameters=DEFAULTS)}
+    assert refused == {"COM_OBL_RC_ACT", "COM_RC_OVERRIDE", "RTL_RETURN_ALT"}
+
+
+def test_rally_points_are_refused_where_the_failsafe_returns():
+    def stored(report):
+        return replace(report, value=2.0) if isinstance(report, Parameter) and report.name == "rally points" else report
+
+    assert "nearest of 2 rally points" in problems(tamper=stored)[0].text
+    assert [finding.check for finding in problems(make_mission(area=ZONED), tamper=stored)] == ["drift"]
+
+
+def test_a_descent_that_no_battery_failsafe_could_cover_is_refused():
+    found = problems(make_mission(flight={"height_m": 100, "endurance_s": 200, "battery_reserve": 0}))
+    assert "no battery failsafe is safe" in found[0].text
+
+
+@pytest.mark.parametrize(
+    ("change", "level", "words"),
+    [
+        ({"tamper": without(GimbalAttitude)}, Level.ERROR, "does not report"),
+        ({"tamper": changing(GimbalAttitude, failed=True)}, Level.ERROR, "reports a fault"),
+        ({"parameters": {"MNT_MODE_OUT": 0}}, Level.ERROR, "what it commanded"),
+        ({"tamper": changing(GimbalAttitude, age_s=0.9)}, Level.WARN, "0.9 s late"),
+        ({"tamper": changing(GimbalAttitude, control=GimbalControl.OTHER)}, Level.WARN, "someone else"),
+    ],
+)
+def test_the_gimbal_is_checked(change, level, words):
+    mission = make_mission(sensor=GIMBAL)
+    assert problems(mission) == []
+    (finding,) = problems(mission, **change)
+    assert (finding.check, finding.level, words in finding.text) == ("gimbal", level, True)
+
+
+@pytest.mark.parametrize(("room_m", "wind_mps", "warned"), [(105, 5, False), (95, 5, True), (95, 3, False)])
 def test_it_warns_of_a_drawn_fence_that_a_blind_descent_could_cross(room_m, wind_mps, warned):
-    """From 10 m up in 5 m/s it drifts 99 m, and the outer cells' centres are 15 m inside the grid."""
+    """From 10 m up in 5 m/s it drifts 114 m, and the outer cells' centres are 15 m inside the grid."""
     low_m, high_m = -room_m, 180 + room_m
     corners = [(low_m, low_m), (high_m, low_m), (high_m, high_m), (low_m, high_m)]
     area = {"fence": [{"east_m": east_m, "north_m": north_m} for east_m, north_m in corners]}
@@ -140,26 +221,49 @@ def test_the_stated_drift_covers_a_real_one_downwind_and_is_not_much_more(height
     lost_at = bench.aircraft.position_m[:2]
     bench.inject("position-lost", duration_s=600)
     drifted_m = math.dist(lost_at, bench.until(lambda: bench.aircraft.landed).aircraft.position_m[:2])
-    assert drifted_m <= drift_from(bench.mission.site, "uav1", [lost_at]).reach_m <= 1.3 * drifted_m
+    assert (
+        drifted_m <= drift_from(bench.mission.site, "uav1", [lost_at]).reach_m <= 1.3 * drifted_m + 2 * height_m / 0.7
+    )
 
 
-def test_a_link_that_reads_no_parameters_is_warned_of_and_not_refused():
-    found = problems(tamper=without(Parameter))
-    assert {finding.level for finding in found} == {Level.WARN}
-    assert "set RTL_RETURN_ALT to 10 or less" in " ".join(finding.text for finding in found)
+def test_a_link_that_reads_no_parameters_needs_the_operators_word_for_this_very_site():
+    (refusal,) = problems(tamper=without(Parameter))
+    code = confirmation_code(make_mission(APART).site)
+    assert refusal.level is Level.ERROR
+    assert "RTL_RETURN_ALT=10" in refusal.text and f"failsafes_confirmed: {code}" in refusal.text
+    for height_m, level in ((10, Level.WARN), (20, Level.ERROR)):
+        mission = make_mission(APART, flight={"height_m": height_m, "failsafes_confirmed": code})
+        assert [finding.level for finding in problems(mission, tamper=without(Parameter))] == [level]
+
+
+def test_the_operators_word_does_not_outweigh_what_is_read():
+    mission = make_mission(APART, flight={"failsafes_confirmed": confirmation_code(make_mission(APART).site)})
+    assert problems(mission, parameters={"COM_OBL_RC_ACT": 0})[0].level is Level.ERROR
 
 
 @pytest.mark.xdist_group("ports")
-def test_check_passes_over_mavlink_and_arms_nothing(capsys):
+def test_check_passes_refuses_and_applies_over_mavlink_and_arms_nothing(tmp_path, capsys, monkeypatch):
+    """The autopilot is set up for the papers' mission, and the other one has a zone in the way home."""
+    zoned = tmp_path / "zoned.yaml"
+    zoned.write_text("{area: {blocked: [7]}, vehicles: [{name: uav1, launch: {east_m: 15, north_m: -20}}]}")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+
+    def check(*options, answer="y", wait="120"):
+        monkeypatch.setattr("builtins.input", lambda question: answer)
+        return main(["check", *map(str, options), "--wait", wait]), capsys.readouterr().out
+
     with subprocess.Popen([sys.executable, "-m", "uav_search.sim.autopilot"]) as autopilot:
         try:
-            # An armed vehicle would fail the second time.
-            assert [main(["check", "--wait", "120"]) for _ in range(2)] == [0, 0]
+            status, printed = check()
+            assert status == 0 and "RTL_RETURN_ALT=37" in printed and printed.endswith("Ready to start.\n")
+            status, printed = check(zoned, "--apply", answer="n", wait="2")
+            assert status == 1 and "is written" not in printed
+            status, printed = check(zoned, "--apply")
+            assert status == 0 and "COM_OBL_RC_ACT   3 -> 5" in printed
+            assert "COM_OBL_RC_ACT=5 is written and read back" in printed
         finally:
             autopilot.terminate()
-    printed = capsys.readouterr().out
-    assert "RTL_RETURN_ALT=37" in printed
-    assert printed.endswith("Ready to start.\n")
+    assert load_checked(load_mission(zoned), "uav1").values["COM_LOW_BAT_ACT"] == 2
 
 
 def test_check_fails_when_nothing_answers(tmp_path, capsys):
@@ -174,6 +278,9 @@ def test_check_fails_when_nothing_answers(tmp_path, capsys):
     assert printed.endswith("Not ready: kite.\n")
 
 
-@pytest.mark.parametrize("options", [["--vehicle", "uav3"], ["--wait", "nan"], ["no-such-file.yaml"]])
+@pytest.mark.parametrize(
+    "options",
+    [["--vehicle", "uav3"], ["--wait", "nan"], ["no-such-file.yaml"], ["--yes"], ["--apply", "--link", "dds"]],
+)
 def test_check_refuses_bad_input(options):
     assert main(["check", *options]) == 2

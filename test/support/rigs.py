@@ -27,6 +27,7 @@ from uav_search.links.mavlink.wire import read_signing_key
 from uav_search.links.registry import open_link
 from uav_search.links.transport import Udp
 from uav_search.processes import TOKEN_VARIABLE, Process
+from uav_search.sim.autopilot.direct_link import DirectLink
 from uav_search.sim.autopilot.ports import Ports
 from uav_search.sim.autopilot.server import Server
 from uav_search.sim.px4 import AGENT, px4_processes
@@ -164,7 +165,7 @@ class ModelRig(Rig):
             self.bus = ModelBus(self.server)
             self.link = DdsLink(self.bus, mission.site.frame, mission.system_id(NAME))
         elif link == "direct":
-            self.link = self.vehicle.link
+            self.link = DirectLink(self.vehicle)
 
     @property
     def time_s(self):

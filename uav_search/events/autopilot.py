@@ -5,6 +5,7 @@ from enum import Enum
 from uav_search.events.core import Event
 
 Vector = tuple[float, float, float]  # east, north, up
+RALLY_POINTS = "rally points"  # how many the autopilot stores, which is read as if it were a parameter
 
 
 class Mode(Enum):
@@ -147,6 +148,13 @@ class ReadParameters(Request, frozen=True):
     """Answered by a `Parameter` for each name that the link can read."""
 
     names: tuple[str, ...]
+
+
+class SetParameter(Request, frozen=True):
+    """Only `uav-search check --apply` sends it. Nothing answers, so read the parameter back."""
+
+    name: str
+    value: int | float  # an `int` for an integer parameter
 
 
 class UploadFence(Request, frozen=True):

@@ -8,6 +8,8 @@ have been lost is never restarted.
 from enum import Enum, auto
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from uav_search.events.autopilot import Arm, Mode, Refusal, SetMode, Setpoint, Status
 from uav_search.events.core import Event, Now
 from uav_search.flight.telemetry import Telemetry
@@ -84,12 +86,12 @@ class Custody:
             return self._observe_taking(status, offboard)
         if self.grip is Grip.GIVING and self._request == SetMode(status.mode):
             return self._end(Outcome.GIVEN)
+        if self.grip is Grip.HELD and not status.armed:
+            return self._end(Outcome.LOST, "the vehicle was disarmed")
         if not offboard:
             return self._end(Outcome.LOST, _taken_by(status))
         if self.grip is Grip.ARMING and status.armed:
             return self._hold()
-        if self.grip is Grip.HELD and not status.armed:
-            return self._end(Outcome.LOST, "the vehicle was disarmed")
         return None
 
     def step(self, now: Now) -> Change | None:
@@ -129,6 +131,9 @@ class Custody:
         self._sent_s = now.monotonic_s
         if not self.streaming:
             return []
+        if offset_m := self._telemetry.height_offset_m:
+            east_m, north_m, up_m = setpoint.position_m
+            setpoint = replace(setpoint, position_m=(east_m, north_m, up_m + offset_m))
         if self._request is None or self._attempts == ATTEMPTS:
             return [setpoint]
         # Without a newer status, a retry might land on a pilot who has taken over meanwhile.
@@ -173,4 +178,5 @@ class Custody:
 
 def _taken_by(status: Status) -> str:
     who = "a failsafe" if status.failsafe else "a pilot or a ground station"
-    return f"{who} took the vehicle ({status.mode.value} mode)"
+    unflown = status.failsafe and status.mode in (Mode.ALTITUDE, Mode.OTHER)
+    return f"{who} took the vehicle ({status.mode.value} mode{', which drifts unless a pilot flies it' * unflown})"

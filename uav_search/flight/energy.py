@@ -8,8 +8,8 @@ from itertools import pairwise
 from uav_search.events.autopilot import Wind
 from uav_search.geo.rings import Point
 from uav_search.mission.flight import FlightSettings
+from uav_search.mission.travel import HOME_MARGIN
 
-MARGIN = 1.25  # on the time needed to get down
 AUTOPILOT_DESCENT_MPS = 1.4  # just under PX4's default in Land mode
 TOUCHDOWN_S = 15.0  # the slow last metres, and disarming
 GAUGE_STEP = 0.01  # the charge is reported in whole percent
@@ -56,7 +56,7 @@ class Energy:
     def spare_s(self, remaining: float, travel_s: float, height_m: float) -> float:
         """The flying time left over after that much travel and a landing from that height."""
         down_s = travel_s + height_m / AUTOPILOT_DESCENT_MPS + TOUCHDOWN_S
-        return (remaining - GAUGE_STEP - self._flight.battery_reserve) / self.drain_per_s - MARGIN * down_s
+        return (remaining - GAUGE_STEP - self._flight.battery_reserve) / self.drain_per_s - HOME_MARGIN * down_s
 
     def _cost_s_per_m(self, tail_mps: float, cross_mps: float) -> float:
         """The vehicle holds its speed over the ground with more power, until it runs out of airspeed."""

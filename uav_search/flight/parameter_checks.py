@@ -1,68 +1,68 @@
-"""What the autopilot's parameters mean for this mission. They are only ever read."""
+"""What the autopilot's parameters mean for this mission."""
 
 import math
 from collections.abc import Iterator, Mapping
 
+from uav_search.events.autopilot import RALLY_POINTS
 from uav_search.events.core import Level
+from uav_search.mission.failsafe_room import stopping_m
+from uav_search.mission.failsafe_settings import (
+    ACTIONS,
+    MOST_THRESHOLD,
+    Setting,
+    critical_charge,
+    failsafe_settings,
+)
 from uav_search.mission.mission import Mission
 
-PARAMETERS = (
-    "COM_OF_LOSS_T",
-    "COM_OBL_RC_ACT",
-    "COM_RCL_EXCEPT",
-    "COM_RC_OVERRIDE",
-    "COM_LOW_BAT_ACT",
-    "BAT_CRIT_THR",
-    "NAV_RCL_ACT",
-    "NAV_DLL_ACT",
-    "GF_ACTION",
-    "RTL_TYPE",
-    "RTL_RETURN_ALT",
-    "MPC_XY_VEL_MAX",
+# Every PX4 has these, and no start is allowed until they are known.
+ESSENTIAL = (
+    *("COM_OF_LOSS_T", "COM_OBL_RC_ACT", "COM_RC_OVERRIDE", "NAV_RCL_ACT", "NAV_DLL_ACT", "GF_ACTION"),
+    *("COM_LOW_BAT_ACT", "BAT_LOW_THR", "BAT_CRIT_THR", "BAT_EMERGEN_THR"),
+    *("RTL_TYPE", "RTL_RETURN_ALT", RALLY_POINTS, "MPC_XY_VEL_MAX", "MPC_Z_VEL_MAX_UP", "MPC_Z_VEL_MAX_DN"),
 )
-SHORTEST_LOSS_TIMEOUT_S = 0.5
-OFFBOARD_LOSS_PILOT_MODES = (0, 1, 2)
-OFFBOARD_LOSS_LAND = 4
-OFFBOARD_IN_RCL_EXCEPT = 1 << 2
-OFFBOARD_IN_RC_OVERRIDE = 1 << 1
-# The values that terminate the flight or disarm in the air.
-MOTORS_OFF = {"COM_OBL_RC_ACT": (6, 7), "NAV_RCL_ACT": (5, 6), "NAV_DLL_ACT": (5, 6), "GF_ACTION": (4,)}
-RETURN_OR_HOLD = "set COM_OBL_RC_ACT to 3 (Return) or 5 (Hold)"
+PARAMETERS = (
+    *ESSENTIAL,
+    *(name for name in ACTIONS if name not in ESSENTIAL),
+    *("COM_POS_LOW_EPH", "COM_ACT_FAIL_ACT", "COM_FLT_TIME_MAX", "COM_FAIL_ACT_T", "RTL_MIN_DIST"),
+    *("MPC_LAND_SPEED", "MPC_Z_V_AUTO_DN", "MPC_ACC_HOR", "MPC_JERK_AUTO"),
+)
+OF_MODULES = ("MNT_MODE_OUT", "UXRCE_DDS_CFG", "UXRCE_DDS_PTCFG")  # which a board may be built without
+RATES = {"MPC_XY_VEL_MAX": "speed_mps", "MPC_Z_VEL_MAX_UP": "climb_mps", "MPC_Z_VEL_MAX_DN": "descent_mps"}
+CONTROL_LAG_S = 0.3
+
+
+def wrong_settings(mission: Mission, name: str, values: Mapping[str, float]) -> list[Setting]:
+    """Of those that were read."""
+    settings = failsafe_settings(mission.site, name, values)
+    return [setting for setting in settings if setting.name in values and not setting.accepts(values[setting.name])]
 
 
 def parameter_problems(mission: Mission, name: str, values: Mapping[str, float]) -> Iterator[tuple[Level, str]]:
     """Each with its fix. A parameter that was not read raises none."""
-    for parameter, fatal in MOTORS_OFF.items():
-        if values.get(parameter) in fatal:
-            # Only a lost stream is something that this program can cause.
-            level = Level.ERROR if parameter == "COM_OBL_RC_ACT" else Level.WARN
-            yield level, f"{parameter}={values[parameter]:g} stops the motors in the air; set it to Return or Hold"
-    if values.get("COM_OF_LOSS_T", SHORTEST_LOSS_TIMEOUT_S) < SHORTEST_LOSS_TIMEOUT_S:
-        yield Level.ERROR, f"COM_OF_LOSS_T={values['COM_OF_LOSS_T']:g} is shorter than a link's delays; set it to 1"
-    if (top_mps := values.get("MPC_XY_VEL_MAX", math.inf)) < mission.flight.speed_mps - 0.01:
-        yield (
-            Level.ERROR,
-            f"the vehicle would lag and cut corners; set flight.speed_mps to {top_mps:g} (MPC_XY_VEL_MAX)",
-        )
+    site, flight = mission.site, mission.flight
+    for setting in wrong_settings(mission, name, values):
+        fix = f"set it to {setting.value:g} to {setting.purpose} (`uav-search check --apply` does)"
+        yield Level.ERROR, f"{setting.name}={values[setting.name]:g} is not safe here; {fix}"
+    if site.failsafes[name].returns and values.get(RALLY_POINTS):
+        problem = f"Return would go to the nearest of {values[RALLY_POINTS]:g} rally points, by a way that is unchecked"
+        yield Level.ERROR, f"{problem}; remove them in the ground station"
 
-    on_loss = values.get("COM_OBL_RC_ACT")
-    if on_loss in OFFBOARD_LOSS_PILOT_MODES and int(values.get("COM_RCL_EXCEPT", 0)) & OFFBOARD_IN_RCL_EXCEPT:
-        problem = "COM_RCL_EXCEPT lets a lost stream end in a manual mode with no pilot"
-        yield Level.ERROR, f"{problem}; {RETURN_OR_HOLD}"
-    layers_m = mission.site.layers_m
-    if on_loss == OFFBOARD_LOSS_LAND and layers_m[name] > min(layers_m.values()):
-        yield Level.WARN, f"a lost stream would land the vehicle through the layers below; {RETURN_OR_HOLD}"
+    # The limits of the airframe are its builder's to set, so the mission gives way.
+    for parameter, key in RATES.items():
+        if (most_mps := values.get(parameter, math.inf)) < getattr(flight, key) - 0.01:
+            problem = "the vehicle would lag behind its path and its layer"
+            yield Level.ERROR, f"{problem}; set flight.{key} to {most_mps:g} ({parameter})"
+    braking_mps2, jerk_mps3 = max(values.get("MPC_ACC_HOR", 3.0), 0.1), max(values.get("MPC_JERK_AUTO", 4.0), 0.1)
+    speed_mps = flight.speed_mps
+    needed_m = speed_mps * (CONTROL_LAG_S + braking_mps2 / (2 * jerk_mps3) + speed_mps / (2 * braking_mps2))
+    if needed_m > stopping_m(speed_mps):
+        problem = f"a failsafe would take {needed_m:.0f} m to stop, and there is room for {stopping_m(speed_mps):.0f}"
+        yield Level.ERROR, f"{problem}; set MPC_ACC_HOR to 3 and MPC_JERK_AUTO to 4, as PX4 comes"
 
-    if values.get("COM_LOW_BAT_ACT") == 0:
-        yield Level.WARN, "the autopilot only warns of an empty battery; set COM_LOW_BAT_ACT to 3"
-    if (critical := values.get("BAT_CRIT_THR", -1.0)) >= mission.flight.battery_reserve:
-        yield (
-            Level.WARN,
-            f"the battery failsafe may act on the way home; raise flight.battery_reserve above {critical:.2f}",
-        )
-    if not int(values.get("COM_RC_OVERRIDE", OFFBOARD_IN_RC_OVERRIDE)) & OFFBOARD_IN_RC_OVERRIDE:
-        yield Level.WARN, "the sticks do not take over in offboard, only the mode switch; set COM_RC_OVERRIDE to 3"
-    if mission.flight.upload_fence and values.get("GF_ACTION") in (0, 1):
-        yield Level.ERROR, "the autopilot would not act on the uploaded fence; set GF_ACTION to 2 (Hold)"
-    if values.get("RTL_TYPE", 0) != 0:
-        yield Level.WARN, "the autopilot's Return may not head for the launch point; set RTL_TYPE to 0"
+    if (needed := critical_charge(site, name, values)) > MOST_THRESHOLD:
+        problem = f"no battery failsafe is safe: coming down takes {needed:.0%} of a charge"
+        yield Level.ERROR, f"{problem}; fly lower, launch from lower ground, or correct flight.endurance_s"
+    elif (critical := values.get("BAT_CRIT_THR", -1.0)) >= flight.battery_reserve:
+        fix = f"raise flight.battery_reserve above {critical:.2f}"
+        yield Level.WARN, f"the battery failsafe may act on the way home; {fix}"

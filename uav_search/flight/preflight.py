@@ -5,21 +5,24 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from uav_search.events.autopilot import Mode, ReadParameters, Request
+from uav_search.events.autopilot import GimbalControl, Mode, ReadParameters, Request
 from uav_search.events.core import Level, Now
-from uav_search.flight.autopilot_return import DEFAULT_RETURN_HEIGHT_M, AutopilotReturn
 from uav_search.flight.drift import Drift, drift_from
 from uav_search.flight.energy import Energy
-from uav_search.flight.parameter_checks import PARAMETERS, parameter_problems
+from uav_search.flight.parameter_checks import ESSENTIAL, OF_MODULES, PARAMETERS, parameter_problems
 from uav_search.flight.telemetry import Telemetry
 from uav_search.flight.timing import Every, waited_s
+from uav_search.mission.failsafe_settings import confirmation_code, describe_failsafe, stated_settings
 from uav_search.mission.mission import Mission
-from uav_search.mission.site import LAUNCH_ERROR_M, VERTICAL_ERROR_M
+from uav_search.mission.site import LAUNCH_ERROR_M
 
 PARAMETER_WAIT_S = 4.0
 REREAD_S = 5.0  # so that a parameter corrected from the ground station is noticed
 GROUND_TOLERANCE_M = 10.0
 CELLS_SAMPLED = 40
+NOTED_OFFSET_M = 0.5
+GIMBAL_SILENT_S, GIMBAL_LATE_S = 2.0, 0.5
+MEASURING_GIMBAL = 2  # MNT_MODE_OUT for MAVLink v2
 
 
 class Finding(NamedTuple):
@@ -38,7 +41,6 @@ class Preflight:
         self._telemetry = telemetry
         self._site = mission.site
         self._launch = mission.site.launch_points[name]
-        self._return = AutopilotReturn(mission.site, name, telemetry.parameters)
         self._first_asked: Now | None = None
         self._retries, self._rereads = Every(1.0), Every(REREAD_S)
 
@@ -46,7 +48,7 @@ class Preflight:
         if self._telemetry.status is None or not self._retries.due(now.monotonic_s):
             return []
         self._first_asked = self._first_asked or now
-        names = PARAMETERS if self._rereads.due(now.monotonic_s) else self._unread
+        names = OF_MODULES + PARAMETERS if self._rereads.due(now.monotonic_s) else self._unread
         return [ReadParameters(names)] if names else []
 
     def findings(self, now: Now) -> list[Finding]:
@@ -59,10 +61,16 @@ class Preflight:
                 "position": self._position(now),
                 "battery": self._battery(),
                 "parameters": self._parameters(now),
-                "return": self._return_path(),
+                "failsafe": iter([(Level.OK, self._failsafe)]),
+                "gimbal": self._gimbal(now),
                 "drift": self._room_to_drift(),
             }
         return [Finding(check, *verdict) for check, verdicts in checks.items() for verdict in verdicts]
+
+    def has_read(self, now: Now) -> bool:
+        """Whether the parameters have come, or have had the time to."""
+        asked = self._first_asked
+        return not self._unread or (asked is not None and waited_s(asked, now) >= PARAMETER_WAIT_S)
 
     @property
     def _unread(self) -> tuple[str, ...]:
@@ -105,7 +113,7 @@ class Preflight:
         if doubt := telemetry.doubt(now):
             yield Level.ERROR, f"{doubt}; wait for a satellite fix under open sky"
             return
-        east_m, north_m, up_m = telemetry.estimate(now)[0]
+        east_m, north_m, _ = telemetry.estimate(now)[0]
         off_m = math.dist((east_m, north_m), self._launch)
         in_fleet = len(site.vehicles) > 1
         inside = site.airspace(self._name).contains((east_m, north_m))
@@ -117,14 +125,19 @@ class Preflight:
             return
         yield Level.OK, f"{off_m:.1f} m from the launch point, inside the fence"
 
-        high_m = up_m - site.ground.up_m(east_m, north_m)
-        amsl_m = site.frame.altitude_amsl_m + up_m
-        text = f"the autopilot puts the ground at {amsl_m:.1f} m above sea level, the mission at {amsl_m - high_m:.1f}"
+        high_m, ground_amsl_m = (
+            telemetry.height_offset_m,
+            site.frame.altitude_amsl_m + site.ground.up_m(east_m, north_m),
+        )
+        text = (
+            f"the autopilot puts the ground at {ground_amsl_m + high_m:.1f} m above sea level, "
+            f"the mission at {ground_amsl_m:.1f}"
+        )
+        # So much is more likely a wrong site or datum than a wrong altitude.
         if abs(high_m) > min(GROUND_TOLERANCE_M, min(site.layers_m.values()) / 2):
             yield Level.ERROR, f"{text}; correct {'area.terrain' if site.area.terrain else 'area.ground_amsl_m'}"
-        elif in_fleet and abs(high_m) > 2 * VERTICAL_ERROR_M:
-            fix = "if the other vehicles differ by another amount, add the spread to flight.layer_spacing_m"
-            yield Level.WARN, f"{text}; {fix}"
+        elif abs(high_m) > NOTED_OFFSET_M:
+            yield Level.OK, f"{text}; heights are measured from the ground that the vehicle stands on"
 
     def _battery(self) -> Verdicts:
         charge, flight = self._telemetry.charge, self._mission.flight
@@ -141,37 +154,52 @@ class Preflight:
 
     def _parameters(self, now: Now) -> Verdicts:
         values, unread = self._telemetry.parameters, self._unread
-        if unread and (self._first_asked is None or waited_s(self._first_asked, now) < PARAMETER_WAIT_S):
+        if not self.has_read(now):
             yield Level.ERROR, "the autopilot's parameters are still being read; wait a moment"
             return
-        if values:
-            yield Level.OK, " ".join(f"{name}={values[name]:g}" for name in PARAMETERS if name in values)
-        if unread:
-            yield Level.WARN, f"this link did not give {', '.join(unread)}; check them in the ground station"
+        if not values:
+            yield self._without_parameters()
+        elif missing := [name for name in ESSENTIAL if name not in values]:
+            yield Level.ERROR, f"the autopilot has not given {', '.join(missing)}; wait, or check the link"
+        else:
+            yield Level.OK, " ".join(f"{name}={values[name]:g}" for name in ESSENTIAL if name.isupper())
+            if unread:
+                yield Level.WARN, f"the autopilot has not given {', '.join(unread)}; older firmware lacks some"
         yield from parameter_problems(self._mission, self._name, values)
 
-    def _return_path(self) -> Verdicts:
-        site, height_m = self._site, self._telemetry.parameters.get("RTL_RETURN_ALT")
-        ground_m = site.ground.up_m(*self._launch)
-        fix = f"set RTL_RETURN_ALT to {math.floor(self._layer_up_m(*self._launch) - ground_m)} or less"
-        if height_m is None:
-            if self._return.ceiling_m < math.inf:
-                yield Level.WARN, f"the autopilot's Return must not climb into the layer above; {fix}"
-        elif ground_m + height_m - site.surface.up_m(*self._launch) > self._return.ceiling_m:
-            yield Level.ERROR, f"the autopilot's Return climbs to {height_m:g} m, too near the layer above; {fix}"
+    def _without_parameters(self) -> tuple[Level, str]:
+        stated, code = " ".join(map(str, stated_settings(self._site, self._name))), confirmation_code(self._site)
+        if self._mission.flight.failsafes_confirmed == code:
+            return Level.WARN, f"this link gives none, so it is the operator's word that the autopilot has {stated}"
+        return Level.ERROR, (
+            "this link gives none, so the failsafe is unchecked; run `uav-search check --apply` over MAVLink on this "
+            f"computer, which holds for a day, or set {stated} yourself, keep PX4's other defaults, store no rally "
+            f"points, and write `failsafes_confirmed: {code}` under `flight` in the mission"
+        )
+
+    @cached_property
+    def _failsafe(self) -> str:
+        return describe_failsafe(self._site, self._name)
+
+    def _gimbal(self, now: Now) -> Verdicts:
+        camera, telemetry = self._mission.sensor.camera, self._telemetry
+        if not (camera and camera.gimbal):
             return
-        cells = self._sampled_cells
-        still = 0.0, 0.0, 0.0
-        unsafe = sum(not self._return.is_clear((*cell, self._layer_up_m(*cell)), still, self._launch) for cell in cells)
-        if unsafe:
-            problem = (
-                f"from about {unsafe / len(cells):.0%} of the area, the autopilot's own straight Return would cross "
-                "closed airspace, high ground or another vehicle's layer or launch column"
-            )
-            yield Level.WARN, f"{problem}; prefer Hold for its failsafes (COM_OBL_RC_ACT 5) and keep a pilot ready"
+        gimbal, fixed = telemetry.gimbal, "or remove sensor.camera.gimbal and fix it pointing down"
+        if telemetry.parameters.get("MNT_MODE_OUT", MEASURING_GIMBAL) != MEASURING_GIMBAL:
+            problem = "PX4 reports what it commanded, not where the gimbal points"
+            yield Level.ERROR, f"{problem}; use a MAVLink gimbal with MNT_MODE_OUT {MEASURING_GIMBAL}, {fixed}"
+        elif gimbal is None or waited_s(telemetry.gimbal_heard, now) > GIMBAL_SILENT_S:
+            fix = "check its power, MNT_MODE_IN, and MAV_n_FORWARD on its port and ours"
+            yield Level.ERROR, f"it does not report where it points; {fix}, {fixed}"
+        elif gimbal.failed:
+            yield Level.ERROR, f"it reports a fault; see the ground station, {fixed}"
+        elif gimbal.age_s > GIMBAL_LATE_S:
+            yield Level.WARN, f"its reports come {gimbal.age_s:.1f} s late; check its link for other traffic"
+        elif gimbal.control is GimbalControl.OTHER:
+            yield Level.WARN, "someone else steers it, and keeps it; release it in the ground station"
         else:
-            assumed = f", if RTL_RETURN_ALT is {DEFAULT_RETURN_HEIGHT_M:g}" if height_m is None else ""
-            yield Level.OK, f"the autopilot's Return is clear of the fence, the ground and the other vehicles{assumed}"
+            yield Level.OK, "it reports where it points"
 
     def _room_to_drift(self) -> Verdicts:
         area, drift = self._site.area, self._drift

@@ -2,9 +2,12 @@
 
 import math
 
+from msgspec.structs import replace
+
 from uav_search.events.autopilot import (
     Charge,
     FenceResult,
+    GimbalAttitude,
     Identity,
     LinkProblems,
     Motion,
@@ -31,14 +34,21 @@ JUMP_M = 2.0
 HARDEST_MPS2 = 10.0
 # Just under two and four ticks, so that jitter does not stretch them by one.
 CAMERA_POSE_PERIOD_S, POSE_PERIOD_S = 0.09, 0.19
+SUDDEN_DROP, SUDDEN_S = 0.1, 10.0  # of a full charge
+RESET_NOTICE_S = 5.0
 NEVER = Now(-math.inf, -math.inf)
 
 
 class Telemetry:
     def __init__(self, mission: Mission) -> None:
         self._frame = mission.site.frame
+        self._ground = mission.site.ground
         self.status: Status | None = None
-        self.motion: Motion | None = None  # the last valid one
+        self.motion: Motion | None = None  # the last valid one, less the offset
+        # How much too high the autopilot's altitude reads. It is measured while the vehicle stands disarmed, taken off
+        # every position, and put back on every setpoint.
+        self.height_offset_m = 0.0
+        self.gimbal: GimbalAttitude | None = None
         self.charge: Charge | None = None
         self.wind: Wind | None = None
         self.identity: Identity | None = None
@@ -50,11 +60,12 @@ class Telemetry:
         self.autopilot_s = 0.0
         self.jumps = 0  # of the estimate, including its return after a time without one
         self.reboots = 0
-        self.status_heard = self.motion_heard = self.charge_heard = NEVER
+        self.status_heard = self.motion_heard = self.charge_heard = self.gimbal_heard = NEVER
         self._clock_s = 0.0
+        self._has_flown = False
         self._jump_s = -math.inf
         self._poses = Every(CAMERA_POSE_PERIOD_S if mission.sensor.camera else POSE_PERIOD_S)
-        self._fixes = Every(1.0)
+        self._fixes, self._reset_notices = Every(1.0), Every(RESET_NOTICE_S)
 
     def take(self, report: Report, now: Now) -> list[Event]:
         match report:
@@ -63,8 +74,9 @@ class Telemetry:
             case Status():
                 self.status, self.status_heard = report, now
             case Charge() if 0.0 <= report.remaining <= 1.0:
-                self.charge, self.charge_heard = report, now
-                return [Battery(now.mission_s, report.remaining, report.voltage_v)]
+                return self._take_charge(report, now)
+            case GimbalAttitude():
+                self.gimbal, self.gimbal_heard = report, now
             case Wind() if math.isfinite(report.east_mps + report.north_mps):
                 self.wind = report
             case Identity():
@@ -77,7 +89,8 @@ class Telemetry:
                 self.fence = report
             case Text() if report.warning and report.text != self.warning:
                 self.warning = report.text
-                return [Notice(now.mission_s, Level.WARN, f"autopilot: {report.text}")]
+                # Before its first position, an autopilot that is not ready is only starting up.
+                return [Notice(now.mission_s, Level.WARN if self.motion else Level.OK, f"autopilot: {report.text}")]
         return []
 
     def doubt(self, now: Now) -> str:
@@ -112,21 +125,40 @@ class Telemetry:
         self._clock_s = clock_s
         return min(max(step_s, 0.0), LONGEST_STEP_S)
 
+    def _take_charge(self, charge: Charge, now: Now) -> list[Event]:
+        events: list[Event] = [Battery(now.mission_s, charge.remaining, charge.voltage_v)]
+        before = self.charge.remaining if self.charge and waited_s(self.charge_heard, now) < SUDDEN_S else 0.0
+        if before - charge.remaining > SUDDEN_DROP:
+            text = f"the battery fell from {before:.0%} to {charge.remaining:.0%} at once"
+            events.append(Notice(now.mission_s, Level.WARN, text))
+        self.charge, self.charge_heard = charge, now
+        return events
+
     def _take_motion(self, motion: Motion, now: Now) -> list[Event]:
-        time_s = now.mission_s
+        time_s, status = now.mission_s, self.status
+        events: list[Event] = []
         if motion.autopilot_s < self.autopilot_s - 1.0:
             self.reboots += 1
+            events.append(Notice(time_s, Level.ERROR, "the autopilot rebooted"))
         valid = motion.valid and math.isfinite(sum(motion.position_m + motion.velocity_mps + motion.orientation))
+        east_m, north_m, up_m = motion.position_m
+        if valid and status and status.landed and not status.armed and not self._has_flown:
+            self.height_offset_m = up_m - self._ground.up_m(east_m, north_m)
+        self._has_flown |= bool(status and status.armed and status.landed is False)
+        if self.height_offset_m:
+            motion = replace(motion, position_m=(east_m, north_m, up_m - self.height_offset_m))
         if valid and self.motion and (not self.valid or _jumped(self.motion, motion)):
             self.jumps += 1
             self._jump_s = time_s
+            if self.valid and status and status.armed and self._reset_notices.due(time_s):
+                events.append(Notice(time_s, Level.WARN, "the position estimate was reset"))
         self.valid, self.autopilot_s, self.motion_heard = valid, motion.autopilot_s, now
         if not valid:
-            return []
+            return events
         self.motion = motion
         if abs(time_s - self._jump_s) < BLIND_AFTER_JUMP_S or not self._poses.due(time_s):
-            return []
-        events: list[Event] = [Pose(time_s, motion.position_m, motion.velocity_mps, motion.orientation)]
+            return events
+        events.append(Pose(time_s, motion.position_m, motion.velocity_mps, motion.orientation))
         if self._fixes.due(time_s):
             east_m, north_m, up_m = motion.position_m
             events.append(Fix(time_s, *self._frame.to_wgs84(east_m, north_m), self._frame.altitude_amsl_m + up_m))

@@ -78,12 +78,12 @@ class LocalFrame:
 
     def orientation_to_map(self, attitude_wxyz: Quaternion) -> Quaternion:
         """From PX4's forward-right-down body in north-east-down to x, y, z, w of forward-left-up in the map."""
-        w, x, y, z = _yawed(_swapped(attitude_wxyz), self._turn_rad)
+        w, x, y, z = yawed(_swapped(attitude_wxyz), self._turn_rad)
         return x, y, z, w
 
     def orientation_to_ned(self, orientation: Quaternion) -> Quaternion:
         x, y, z, w = orientation
-        return _swapped(_yawed((w, x, y, z), -self._turn_rad))
+        return _swapped(yawed((w, x, y, z), -self._turn_rad))
 
     def setpoint_to_ned(self, setpoint: Setpoint) -> LocalSetpoint:
         return LocalSetpoint(
@@ -98,7 +98,7 @@ def attitude_from_euler(roll_rad: float, pitch_rad: float, yaw_rad: float) -> Qu
     """w, x, y, z."""
     sin_roll, cos_roll = math.sin(roll_rad / 2), math.cos(roll_rad / 2)
     sin_pitch, cos_pitch = math.sin(pitch_rad / 2), math.cos(pitch_rad / 2)
-    return _yawed((cos_roll * cos_pitch, sin_roll * cos_pitch, cos_roll * sin_pitch, -sin_roll * sin_pitch), yaw_rad)
+    return yawed((cos_roll * cos_pitch, sin_roll * cos_pitch, cos_roll * sin_pitch, -sin_roll * sin_pitch), yaw_rad)
 
 
 def euler_from_attitude(attitude_wxyz: Quaternion) -> Vector:
@@ -117,7 +117,7 @@ def _swapped(wxyz: Quaternion) -> Quaternion:
     return half * (w + z), half * (x + y), half * (x - y), half * (w - z)
 
 
-def _yawed(wxyz: Quaternion, angle_rad: float) -> Quaternion:
+def yawed(wxyz: Quaternion, angle_rad: float) -> Quaternion:
     w, x, y, z = wxyz
     sin, cos = math.sin(angle_rad / 2), math.cos(angle_rad / 2)
     return cos * w - sin * z, cos * x - sin * y, cos * y + sin * x, cos * z + sin * w

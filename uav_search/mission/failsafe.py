@@ -17,12 +17,13 @@ from shapely.ops import unary_union
 from uav_search.geo.airspace import reachable_part, within_limits
 from uav_search.geo.rings import Point, Ring, edges, ring_around
 from uav_search.geo.shapes import grown, lattice_inside, rings_of
-from uav_search.mission.failsafe_room import StoppingRoom
+from uav_search.mission.failsafe_room import Layer, StoppingRoom
 
 if TYPE_CHECKING:
     from uav_search.mission.site import Site
 
 TRACKING_M = 1.0  # between a vehicle and its setpoint
+GROUND_SHARE = 0.5  # of its height, that a vehicle keeps above the ground in any failsafe
 SLIVER_M = 0.005
 
 
@@ -78,13 +79,21 @@ class Failsafe:
 
     @cached_property
     def room(self) -> StoppingRoom:
-        """Stopping keeps it inside the limits, out of the others' columns, and in sight of home if it is to return."""
+        """Stopping keeps it inside the limits, clear of the others, and in sight of home if it is to return."""
         site = self._site
         allowed = within_limits(site.fence, site.no_fly, min(TRACKING_M, site.area.margin_m))
         columns = {other: self._inner_column(other) for other in self._others}
         if self.returns:
             allowed = in_sight(reachable_part(allowed, self._home, map(columns.__getitem__, self.above)), self._home)
-        return StoppingRoom(rings_of(reachable_part(allowed, self._home, columns.values())))
+        rings = rings_of(reachable_part(allowed, self._home, columns.values()))
+        if site.survey is None:
+            return StoppingRoom(rings)
+        layer_m, apart_m = self._layer_m, site.flight.separation_m
+        below_m = min(
+            [layer_m * (1 - GROUND_SHARE), *(layer_m - site.layers_m[other] - apart_m for other in self.below)]
+        )
+        above_m = min((site.layers_m[other] - layer_m - apart_m for other in self.above), default=math.inf)
+        return StoppingRoom(rings, Layer(site.surface.up_m, below_m, above_m))
 
     def _inner_column(self, other: str) -> Ring:
         """The column, less the part of it that allows for our own error."""

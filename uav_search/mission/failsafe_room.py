@@ -1,10 +1,11 @@
-"""The room that the autopilot needs when it takes a vehicle over at speed: it runs straight on before it stops.
+"""The room that the autopilot needs when it takes a vehicle over at speed: it runs on, level, before it stops.
 
 The distance is `v t + v^2 / 2a`. PX4 v1.17 took 19 m from 8.7 m/s in Hold, for which this allows 24 m.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +14,24 @@ from uav_search.geo.rings import Point, Ring, edges
 REACTION_S = 1.0  # it follows the last setpoint until the stream counts as lost, and then its jerk is limited
 BRAKING_MPS2 = 2.5
 CREEPING_MPS = 0.8  # always allowed, so that a vehicle at a limit can leave it
-TURN_HEADINGS = 7
+SAMPLES = 4
 
 
 def stopping_m(speed_mps: float) -> float:
     return speed_mps * REACTION_S + speed_mps**2 / (2 * BRAKING_MPS2)
 
 
-class StoppingRoom:
-    """The speeds from which the autopilot would stop inside some rings, whose inside is on their left."""
+class Layer(NamedTuple):
+    surface_up_m: Callable[[float, float], float]
+    below_m: float  # how far the vehicle may end up from its layer
+    above_m: float
 
-    def __init__(self, rings: Sequence[Ring]) -> None:
+
+class StoppingRoom:
+    """The speeds from which the autopilot would stop near its layer and inside some rings, which run anticlockwise."""
+
+    def __init__(self, rings: Sequence[Ring], layer: Layer | None = None) -> None:
+        self._layer = layer
         sides = np.array([(*a, *b) for ring in rings for a, b in edges(ring)], dtype=float).reshape(-1, 4)
         self._east_m, self._north_m = sides[:, 0], sides[:, 1]
         self._along_east_m, self._along_north_m = sides[:, 2] - sides[:, 0], sides[:, 3] - sides[:, 1]
@@ -31,25 +39,36 @@ class StoppingRoom:
 
     def speed_mps(self, point: Point, heading: Point, wanted_mps: float) -> float:
         """The wanted speed, or the most that leaves room, for a vehicle there that moves along a unit vector."""
-        if wanted_mps <= CREEPING_MPS or self._is_open(point, stopping_m(wanted_mps)):
+        needed_m = stopping_m(wanted_mps)
+        if wanted_mps <= CREEPING_MPS:
             return wanted_mps
+        free_m = self._level_m(point, heading, needed_m)
+        if not self._is_open(point, needed_m):
+            free_m = min(free_m, self._inside_m(point, heading))
+        lag_mps = BRAKING_MPS2 * REACTION_S
+        return min(wanted_mps, max(math.sqrt(lag_mps**2 + 2 * BRAKING_MPS2 * free_m) - lag_mps, CREEPING_MPS))
+
+    def _inside_m(self, point: Point, heading: Point) -> float:
         east_m, north_m = self._east_m - point[0], self._north_m - point[1]
         outward_m = heading[0] * self._along_north_m - heading[1] * self._along_east_m
         across_m = east_m * heading[1] - north_m * heading[0]
         met = (outward_m > 0) & (across_m >= 0) & (across_m <= outward_m)
         ahead_m = (east_m * self._along_north_m - north_m * self._along_east_m)[met] / outward_m[met]
-        free_m = float(ahead_m[ahead_m >= 0].min(initial=math.inf))
-        lag_mps = BRAKING_MPS2 * REACTION_S
-        return min(wanted_mps, max(math.sqrt(lag_mps**2 + 2 * BRAKING_MPS2 * free_m) - lag_mps, CREEPING_MPS))
+        return float(ahead_m[ahead_m >= 0].min(initial=math.inf))
 
-    def turn_speed_mps(self, corner: Point, before: Point, after: Point, wanted_mps: float) -> float:
-        """The same for every heading of a turn between two unit vectors."""
-        first_rad = math.atan2(before[1], before[0])
-        turn_rad = math.remainder(math.atan2(after[1], after[0]) - first_rad, math.tau)
-        for step in range(TURN_HEADINGS):
-            angle_rad = first_rad + turn_rad * step / (TURN_HEADINGS - 1)
-            wanted_mps = self.speed_mps(corner, (math.cos(angle_rad), math.sin(angle_rad)), wanted_mps)
-        return wanted_mps
+    def _level_m(self, point: Point, heading: Point, wanted_m: float) -> float:
+        """How far a level flight goes before it has left its layer, which follows the surface."""
+        if self._layer is None:
+            return math.inf
+        up_m, below_m, above_m = self._layer
+        start_m, before, step_m = up_m(*point), 0.0, wanted_m / SAMPLES
+        for step in range(1, SAMPLES + 1):
+            rise_m = up_m(point[0] + heading[0] * step * step_m, point[1] + heading[1] * step * step_m) - start_m
+            share = max(rise_m / below_m, -rise_m / above_m)
+            if share > 1:
+                return step_m * (step - (share - 1) / (share - before))
+            before = share
+        return math.inf
 
     def _is_open(self, point: Point, radius_m: float) -> bool:
         centre, free_m = self._open

@@ -21,3 +21,5 @@ class FlightSettings(Settings, frozen=True, kw_only=True):
     headwind_mps: Annotated[float, Meta(ge=0, le=30)] = 5.0  # allowed for on the way home if the autopilot reports none
     top_airspeed_mps: Annotated[float, Meta(ge=1, le=50)] = 14.0  # the airframe's; it decides what a headwind costs
     upload_fence: bool = False  # replace the autopilot's geofence with the mission's before starting
+    # The operator's word that the failsafe settings are made, for a link that cannot read them. Preflight gives it.
+    failsafes_confirmed: Annotated[str, Meta(max_length=20)] = ""

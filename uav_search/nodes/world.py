@@ -1,4 +1,4 @@
-"""The simulated world: moves the targets and, but for Gazebo, stands in for the detectors and publishes the clock."""
+"""The simulated world: moves the targets, names mishaps and, but for Gazebo, is the detectors and the clock."""
 
 import math
 from collections import deque
@@ -6,25 +6,29 @@ from functools import partial
 
 from rosgraph_msgs.msg import Clock
 
-from uav_search.events.core import Event
+from uav_search.events.core import Event, Notice
 from uav_search.events.sensing import Detections
-from uav_search.events.simulation import TrueTargets
+from uav_search.events.simulation import Mishap, TrueTargets
 from uav_search.events.vehicle import Pose, Waypoint
 from uav_search.formats.ros.cdr import header, new, serialise
 from uav_search.formats.run_folder import Run, RunFolder
 from uav_search.mission.simulation import FaultKind
 from uav_search.nodes.shell import Shell
 from uav_search.signals import stop_requested
+from uav_search.sim.referee import Referee, notice_of
 from uav_search.sim.scene import Scene
 from uav_search.sim.targets import Targets
+from uav_search.sim.truth import Truth
 
 TRUTH_EVERY_S = 0.25
+REFEREE_EVERY_S = 0.1
 CLOCK_EVERY_S = 0.05
 MOVE_EVERY_S = 0.1  # twice for each of Gazebo's images
 
 
 def serve(shell: Shell, folder: RunFolder, run: Run) -> None:
     shell.advertise([TrueTargets])
+    _referee(shell, run)
     if run.autopilot == "gazebo":
         _move_gazebo_targets(shell, run)
     else:
@@ -34,6 +38,21 @@ def serve(shell: Shell, folder: RunFolder, run: Run) -> None:
     if run.own_clock:
         _publish_clock(shell)
     shell.spin()
+
+
+def _referee(shell: Shell, run: Run) -> None:
+    truth, referee = Truth(shell.mission, run.vehicles), Referee(shell.mission.site)
+
+    def watch() -> None:
+        for poses in truth.poll(shell.now().mission_s):
+            for mishap in referee.watch(poses):
+                shell.publish(mishap)
+                shell.publish(notice_of(mishap), mishap.vehicles[0])
+
+    shell.advertise([Mishap])
+    for vehicle in run.vehicles:
+        shell.advertise([Notice], vehicle)
+    shell.every(REFEREE_EVERY_S, watch)
 
 
 def _simulate_sensors(shell: Shell, run: Run) -> None:

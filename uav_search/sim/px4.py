@@ -13,11 +13,13 @@ from uav_search.mission.simulation import FaultKind
 from uav_search.processes import Process
 from uav_search.sim.autopilot.airframe import DRAG_PER_S
 from uav_search.sim.autopilot.parameters import link_timeouts, mission_parameters
+from uav_search.sim.autopilot.ports import FIRST_TRUTH_SOURCE_PORT, ports_of
 
 BUILD = Path("build/px4_sitl_default")
 AGENT = "MicroXRCEAgent"
 AGENT_PORT = 8888
 SCRIPT = "px4-rc.simulator"  # PX4 runs it after the airframe's settings, and before it starts anything
+LINKS_SCRIPT = "px4-rc.mavlink"
 COMPANION_FAULTS = (
     FaultKind.KILL_NODE,
     FaultKind.HANG_NODE,
@@ -100,6 +102,7 @@ def px4_process(
     # finds it on PATH in place of its own, which ours then runs.
     lines = [f"param set {key} {value}" for key, value in settings.items()]
     (folder / "startup" / SCRIPT).write_text("\n".join([*lines, f". etc/init.d-posix/{SCRIPT}", ""]))
+    (folder / "startup" / LINKS_SCRIPT).write_text(_links_script(mission, name))
     variables = {
         "PATH": f"startup{os.pathsep}{os.environ.get('PATH', os.defpath)}",
         "PWD": "/proc/self/cwd",  # the same folder, without the spaces that would break PX4's start-up script
@@ -109,6 +112,16 @@ def px4_process(
     }
     command = (str(build / "bin/px4"), "-i", str(mission.index(name)), "-d", "-w", str(folder), str(build / "etc"))
     return Process(f"{name}.px4", command, variables, folder, quiet=True)
+
+
+def _links_script(mission: Mission, name: str) -> str:
+    """PX4's own links, and one that sends the true state. PX4 starts that one only for SIH, and with more on it."""
+    port = FIRST_TRUTH_SOURCE_PORT + mission.index(name)
+    return (
+        f"simulator=$PX4_SIMULATOR\nPX4_SIMULATOR=\n. etc/init.d-posix/{LINKS_SCRIPT}\nPX4_SIMULATOR=$simulator\n"
+        f"mavlink start -x -u {port} -r 400000 -m custom -o {ports_of(mission, name).truth}\n"
+        f"mavlink stream -r 10 -s HIL_STATE_QUATERNION -u {port}\n"
+    )
 
 
 def _find_agent() -> str:

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from uav_search.events.core import Event, Now
 from uav_search.events.fleet import Packet
 from uav_search.events.search import Clue, Verdict
+from uav_search.events.simulation import Mishap
 from uav_search.events.vehicle import Command, Phase, Pose
 from uav_search.mission.mission import Mission
 from uav_search.seeds import derive_seed
 from uav_search.sim.companion import Companion
 from uav_search.sim.radio import Radio
+from uav_search.sim.referee import Referee, notice_of
 from uav_search.sim.scene import Scene
 
 STEPS_PER_S = 10
@@ -18,12 +20,14 @@ Observer = Callable[[str, Event, float], None]  # the vehicle ("" for the whole 
 
 
 class Rehearsal:
-    def __init__(self, mission: Mission, observe: Observer | None = None) -> None:
+    def __init__(self, mission: Mission, observe: Observer | None = None, sortie: int = 0) -> None:
         self.mission = mission
         self.now = Now(0.0, 0.0)
-        self.scene = Scene(mission, mission.names)
+        self.scene = Scene(mission, mission.names, sortie=sortie)
         self.radio = Radio(mission.simulation.radio, derive_seed(mission.seed, "radio"))
         self.vehicles = {name: Companion(mission, name, self._heard) for name in mission.names}
+        self.mishaps: list[Mishap] = []
+        self._referee = Referee(mission.site)
         self._observe = observe
         self._steps = 0
         self._frames: list[tuple[str, Event]] = []
@@ -46,6 +50,10 @@ class Rehearsal:
         now = self.now = Now(time_s, time_s)
         for vehicle in self.vehicles.values():
             vehicle.step(now, 1 / STEPS_PER_S)
+        for mishap in self._referee.watch({name: self.true_pose(name) for name in self.vehicles}):
+            self.mishaps.append(mishap)
+            self._heard("", mishap)
+            self._heard(mishap.vehicles[0], notice_of(mishap))
         frames, self._frames = self._frames, []
         for name, arrival in (*frames, *self.radio.deliver(time_s)):
             self.vehicles[name].receive(arrival, now)
@@ -75,7 +83,10 @@ class Rehearsal:
 
     def _heard(self, name: str, event: Event) -> None:
         if isinstance(event, Scene.consumes):
-            if frame := self.scene.handle(name, event):
+            gimbal = self.vehicles[name].aircraft.gimbal
+            if frame := self.scene.handle(
+                name, event, self.true_pose(name), gimbal.angles.orientation if gimbal else None
+            ):
                 self._frames.append((name, frame))
         elif isinstance(event, Packet):
             positions_m = {other: vehicle.aircraft.position_m for other, vehicle in self.vehicles.items()}

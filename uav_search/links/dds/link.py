@@ -12,21 +12,27 @@ from uav_search.events.autopilot import (
     Identity,
     LinkProblems,
     Mode,
+    Parameter,
+    PointGimbal,
+    ReadParameters,
     Refusal,
     Report,
     Request,
     SetMode,
     Setpoint,
     Status,
+    TakeGimbal,
     Text,
     UploadFence,
     Wind,
 )
 from uav_search.geo.frames import MapFrame
+from uav_search.links.checked import Checked
 from uav_search.links.dds import topics
 from uav_search.links.dds.layouts import LayoutCheck
 from uav_search.links.dds.names import namespace_of
 from uav_search.links.dds.topics import Bus, Topic
+from uav_search.links.gimbal import GimbalReader, gimbal_command
 from uav_search.links.local_frame import Origin
 from uav_search.links.locator import Locator
 from uav_search.links.mavlink.events import CHECKS
@@ -62,12 +68,13 @@ MODE_REQUIREMENTS = {
 }
 
 
-def open_dds(mission: Mission, name: str, node: Any, speed: float) -> "DdsLink":
+def open_dds(mission: Mission, name: str, node: Any, speed: float, checked: Checked | None) -> "DdsLink":
     namespace = namespace_of(mission, name)
     types = message_types()
     from uav_search.links.dds.bus import RosBus
 
-    return DdsLink(RosBus(node, namespace, types, silence_s(speed)), mission.site.frame, mission.system_id(name), speed)
+    bus = RosBus(node, namespace, types, silence_s(speed))
+    return DdsLink(bus, mission.site.frame, mission.system_id(name), speed, checked)
 
 
 def message_types() -> dict[Topic, Any]:
@@ -84,7 +91,11 @@ def message_types() -> dict[Topic, Any]:
 
 
 class DdsLink:
-    def __init__(self, bus: Bus, frame: MapFrame, system_id: int, speed: float = 1.0) -> None:
+    def __init__(
+        self, bus: Bus, frame: MapFrame, system_id: int, speed: float = 1.0, checked: Checked | None = None
+    ) -> None:
+        self._checked = checked
+        self._gimbal = GimbalReader()
         self._bus = bus
         self._locator = Locator(frame)
         self._layouts = LayoutCheck(bus, silence_s(speed))
@@ -115,8 +126,17 @@ class DdsLink:
         if not self._understood:
             return reports
         reports += map(self._status, statuses)
-        reports += filter(None, map(self._refusal, self._take(topics.ACKNOWLEDGEMENT)))
-        return reports + [report for position in positions for report in self._motion(position)]
+        for answer in self._take(topics.ACKNOWLEDGEMENT):
+            if answer.target_component == COMPANION_COMPONENT:
+                self._gimbal.note_answer(answer.command, answer.result)
+                reports += filter(None, [self._refusal(answer)])
+        reports += (report for position in positions for report in self._motion(position))
+        for gimbal in self._take(topics.GIMBAL):
+            w, x, y, z = map(float, gimbal.q)
+            self._gimbal.note_attitude(
+                self._gimbal_s(gimbal), (w, x, y, z), gimbal.device_flags, bool(gimbal.failure_flags)
+            )
+        return reports + list(filter(None, [self._gimbal.take(self._locator.frame)]))
 
     def send(self, request: Request) -> None:
         """Every timestamp is left at 0, which makes PX4 stamp on receipt, so the two clocks need not agree."""
@@ -131,6 +151,14 @@ class DdsLink:
             self._command(*command_for(request))
         elif isinstance(request, Arm) and not self._find_problems():
             self._command(*command_for(request))
+        elif isinstance(request, TakeGimbal | PointGimbal):
+            self._command(*gimbal_command(request, self._system_id))
+        elif isinstance(request, ReadParameters):
+            checked, identity = self._checked, self._identity
+            if checked and identity and checked.simulated <= identity.simulated:
+                self._pending += (
+                    Parameter(name, checked.values[name]) for name in request.names if name in checked.values
+                )
 
     def close(self) -> None:
         self._bus.close()
@@ -145,13 +173,11 @@ class DdsLink:
             self._latest[topic] = messages[-1]
         return messages
 
-    def _command(self, command: int, first: float, second: float, third: float) -> None:
+    def _command(self, command: float, *parameters: float) -> None:
         self._bus.publish(
             topics.COMMAND,
-            command=command,
-            param1=first,
-            param2=second,
-            param3=third,
+            command=int(command),
+            **{f"param{number}": value for number, value in enumerate(parameters, 1)},
             target_system=self._system_id,
             target_component=AUTOPILOT_COMPONENT,
             source_system=self._system_id,
@@ -222,7 +248,7 @@ class DdsLink:
 
     def _refusal(self, acknowledgement: Any) -> Refusal | None:
         request, verdict = REQUESTS_BY_COMMAND.get(acknowledgement.command), REFUSALS.get(acknowledgement.result)
-        if request is None or verdict is None or acknowledgement.target_component != COMPANION_COMPONENT:
+        if request is None or verdict is None:
             return None
         self._take(topics.FLAGS)
         state = self._latest[topics.STATUS].nav_state if request == "arm" else NAV_STATES[self._wanted_mode]
@@ -269,7 +295,15 @@ class DdsLink:
             (w, x, y, z),
             position.xy_valid and position.z_valid and position.v_xy_valid,
         )
-        return [motion] if motion else []
+        if motion is None:
+            return []
+        self._gimbal.note_motion(motion)
+        return [motion]
+
+    def _gimbal_s(self, gimbal: Any) -> float:
+        """Its stamp, on the steady clock that the positions have."""
+        stamp_s, _, time_s = self._clock or (0.0, 0.0, 0.0)
+        return float(time_s + min(gimbal.timestamp / 1e6 - stamp_s, 0.0))
 
     def _steady_time_s(self, stamp_s: float) -> float:
         """PX4 shifts its stamps onto this computer's calendar clock, so they jump when either clock is set."""

@@ -20,6 +20,7 @@ BATTERY = Topic("out/battery_status", "BatteryStatus")
 FLAGS = Topic("out/failsafe_flags", "FailsafeFlags")
 GPS = Topic("out/vehicle_gps_position", "SensorGps")
 WIND = Topic("out/wind", "Wind")
+GIMBAL = Topic("out/gimbal_device_attitude_status", "GimbalDeviceAttitudeStatus")
 ACKNOWLEDGEMENT = Topic("out/vehicle_command_ack", "VehicleCommandAck", depth=10)
 COMMAND = Topic("in/vehicle_command", "VehicleCommand", depth=10)
 CONTROL_MODE = Topic("in/offboard_control_mode", "OffboardControlMode")
@@ -36,6 +37,7 @@ CHECKED = (
     FLAGS,
     GPS,
     WIND,
+    GIMBAL,
     ACKNOWLEDGEMENT,
     COMMAND,
     CONTROL_MODE,

@@ -96,6 +96,8 @@ class Connection:
             # pymavlink lacks EVENT and checks nothing in a message it lacks. An event only ever becomes text.
             frame = message.get_msgbuf()
             return tuple(frame[5:10]) == (self._system_id, AUTOPILOT_COMPONENT, EVENT_ID % 256, EVENT_ID // 256, 0)
+        if kind == dialect.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS:  # PX4 passes on the gimbal's own
+            return bool(message.get_srcSystem() == self._system_id)
         if message.get_srcComponent() != AUTOPILOT_COMPONENT:
             return False
         system = message.get_srcSystem()

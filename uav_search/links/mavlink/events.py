@@ -88,7 +88,7 @@ COMPONENTS = {
 NOTICES = {
     "commander_failsafe_enter_generic": "failsafe activated",
     "commander_failsafe_enter_generic_hold": "failsafe activated, holding first",
-    "commander_failsafe_enter_autopilot_disengaged": "failsafe activated, the pilot has the vehicle",
+    "commander_failsafe_enter_autopilot_disengaged": "failsafe activated: a manual mode, which needs a pilot",
     "commander_failsafe_enter_low_bat": "low battery, return advised",
     "commander_failsafe_enter_crit_bat_warn": "critical battery, land now",
     "commander_failsafe_enter_crit_low_bat_warn": "empty battery, land at once",

@@ -6,6 +6,7 @@ from collections import deque
 from typing import NamedTuple
 
 from uav_search.events.autopilot import (
+    RALLY_POINTS,
     Announce,
     Arm,
     FenceResult,
@@ -14,17 +15,21 @@ from uav_search.events.autopilot import (
     Mode,
     Motion,
     Parameter,
+    PointGimbal,
     ReadParameters,
     Refusal,
     Report,
     Request,
     SetMode,
+    SetParameter,
     Setpoint,
+    TakeGimbal,
     UploadFence,
 )
 from uav_search.geo.frames import MapFrame
 from uav_search.links.address import Address
 from uav_search.links.fence import fence_problem
+from uav_search.links.gimbal import gimbal_command
 from uav_search.links.locator import Locator
 from uav_search.links.mavlink.connection import EVENT_ID, Connection
 from uav_search.links.mavlink.events import Events
@@ -32,8 +37,22 @@ from uav_search.links.mavlink.fence import FenceTransfer, fence_vertices
 from uav_search.links.mavlink.proof import is_direct_simulator
 from uav_search.links.mavlink.streams import stream_intervals_us
 from uav_search.links.mavlink.telemetry import Telemetry
-from uav_search.links.mavlink.wire import Message, dialect, read_signing_key, status_texts, unpack_parameter
-from uav_search.links.px4 import AUTOPILOT_COMPONENT, REFUSALS, REQUESTS_BY_COMMAND, command_for, silence_s
+from uav_search.links.mavlink.wire import (
+    Message,
+    dialect,
+    pack_parameter,
+    read_signing_key,
+    status_texts,
+    unpack_parameter,
+)
+from uav_search.links.px4 import (
+    AUTOPILOT_COMPONENT,
+    COMPANION_COMPONENT,
+    REFUSALS,
+    REQUESTS_BY_COMMAND,
+    command_for,
+    silence_s,
+)
 from uav_search.links.transport import Transport, open_transport
 from uav_search.mission.mission import Mission
 
@@ -44,6 +63,7 @@ REASON_WAIT_S = 0.5
 ORIGIN_CHECK_S = 5.0  # PX4 announces a new origin only once, and that packet can be lost
 MAX_ANNOUNCEMENT = 200
 NO_MARKUP = str.maketrans("<>", "()")  # QGroundControl shows status text as HTML
+RALLY = dialect.MAV_MISSION_TYPE_RALLY
 IGNORE_YAW_RATE = dialect.POSITION_TARGET_TYPEMASK_YAW_RATE_IGNORE
 IGNORE_YAW = dialect.POSITION_TARGET_TYPEMASK_YAW_IGNORE
 
@@ -60,7 +80,8 @@ class Refused(NamedTuple):
 def open_mavlink(mission: Mission, name: str, address: Address, speed: float, token: str) -> "MavlinkLink":
     key = read_signing_key(mission.vehicle(name).signing_key_file)
     transport = open_transport(address, silence_s(speed))
-    return MavlinkLink(transport, address, mission.site.frame, mission.system_id(name), speed, token, key)
+    gimbal = bool(mission.sensor.camera and mission.sensor.camera.gimbal)
+    return MavlinkLink(transport, address, mission.site.frame, mission.system_id(name), speed, token, key, gimbal)
 
 
 class MavlinkLink:
@@ -73,6 +94,7 @@ class MavlinkLink:
         speed: float = 1.0,
         token: str = "",
         key: bytes | None = None,
+        gimbal: bool = False,
     ) -> None:
         self._connection = Connection(transport, str(address), system_id, silence_s(speed), token, key)
         self._codec = self._connection.codec
@@ -84,9 +106,9 @@ class MavlinkLink:
         self._target = (system_id, AUTOPILOT_COMPONENT)
         self._token = token
         self._heartbeat_period_s = 1 / max(1.0, speed)
-        self._intervals_us = stream_intervals_us(address.number if address.kind == "serial" else None)
+        self._intervals_us = stream_intervals_us(address.number if address.kind == "serial" else None, gimbal)
 
-        self._heartbeat_s = self._setup_s = self._parameters_s = self._asked_s = -math.inf
+        self._heartbeat_s = self._setup_s = self._parameters_s = self._asked_s = self._rally_s = -math.inf
         self._session = (0, 0)
         self._setup: deque[tuple[float, ...]] = deque()  # commands, sent one by one since an ACK does not say whose
         self._setup_tries = 0
@@ -113,6 +135,9 @@ class MavlinkLink:
         if motion := self._telemetry.take_motion(monotonic_s):
             self._motion = motion
             reports.append(motion)
+            self._telemetry.gimbal.note_motion(motion)
+        if attitude := self._telemetry.gimbal.take(self._locator.frame):
+            reports.append(attitude)
         if monotonic_s >= self._heartbeat_s:
             self._heartbeat_s = monotonic_s + self._heartbeat_period_s
             kind, state = dialect.MAV_TYPE_ONBOARD_CONTROLLER, dialect.MAV_STATE_ACTIVE
@@ -139,6 +164,10 @@ class MavlinkLink:
             self._command(*command_for(request))
         elif isinstance(request, Arm) and self._connection.alive and not self._problems:
             self._command(*command_for(request))
+        elif isinstance(request, TakeGimbal | PointGimbal):
+            self._command(*gimbal_command(request, self._system_id))
+        elif isinstance(request, SetParameter) and self._connection.alive and not self._problems:
+            self._codec.param_set_send(*self._target, request.name.encode(), *pack_parameter(request.value))
         elif isinstance(request, Announce):
             self._announce(request.text)
 
@@ -187,6 +216,12 @@ class MavlinkLink:
         elif kind == dialect.MAVLINK_MSG_ID_PARAM_VALUE:
             if self._parameter_tries.pop(message.param_id, None) is not None:
                 return [Parameter(message.param_id, float(unpack_parameter(message)))]
+        elif kind == dialect.MAVLINK_MSG_ID_MISSION_COUNT and message.mission_type == RALLY:
+            if message.target_component == COMPANION_COMPONENT:
+                self._codec.mission_ack_send(*self._target, dialect.MAV_MISSION_OPERATION_CANCELLED, RALLY)
+                self._parameter_tries.pop(RALLY_POINTS, None)
+                self._rally_s = -math.inf
+                return [Parameter(RALLY_POINTS, float(message.count))]
         elif self._fence is not None:
             self._fence.read(message, monotonic_s)
         return self._telemetry.read(message, monotonic_s)
@@ -194,6 +229,7 @@ class MavlinkLink:
     def _on_acknowledgement(self, message: Message, monotonic_s: float) -> None:
         if (message.target_system, message.target_component) != (self._codec.srcSystem, self._codec.srcComponent):
             return
+        self._telemetry.gimbal.note_answer(message.command, message.result)
         if self._setup and self._setup_tries and message.command == self._setup[0][0]:
             self._next_setup()
         # A mode request is acknowledged twice, and the first is always an acceptance.
@@ -228,7 +264,11 @@ class MavlinkLink:
                 name: tries + 1 for name, tries in self._parameter_tries.items() if tries < PARAMETER_TRIES
             }
             for name in self._parameter_tries:
-                self._codec.param_request_read_send(*self._target, name.encode(), -1)
+                if name != RALLY_POINTS:
+                    self._codec.param_request_read_send(*self._target, name.encode(), -1)
+                elif self._fence is None:
+                    self._rally_s = monotonic_s
+                    self._codec.mission_request_list_send(*self._target, RALLY)
 
     def _answers(self, monotonic_s: float) -> list[Report]:
         answers: list[Report] = []
@@ -236,7 +276,8 @@ class MavlinkLink:
             if self._events.reports > refused.reports or monotonic_s >= refused.until_s:
                 del self._refused[request]
                 answers.append(Refusal(request, self._events.reasons(refused.mode) or refused.verdict))
-        if self._fence is not None:
+        # PX4 runs one transfer at a time on a link.
+        if self._fence is not None and monotonic_s - self._rally_s > PARAMETER_RETRY_S:
             self._fence.tick(monotonic_s)
             if self._fence.result is not None:
                 answers.append(self._fence.result)

@@ -15,6 +15,7 @@ NEEDED = {
     "SYS_STATUS": (2, 1),
     "WIND_COV": (1, 0.5),
 }
+FOR_GIMBAL = {"GIMBAL_DEVICE_ATTITUDE_STATUS": (20, 10), "GIMBAL_MANAGER_STATUS": (5, 2)}
 # Slowed but not stopped, because a ground station may share this link through a router.
 FOR_GROUND_STATION = dict.fromkeys(
     ("ATTITUDE", "GLOBAL_POSITION_INT", "GPS_RAW_INT", "ALTITUDE", "VFR_HUD", "RC_CHANNELS"), (1, 1)
@@ -45,8 +46,8 @@ def message_id(name: str) -> int:
     return NOT_IN_PYMAVLINK.get(name) or getattr(dialect, f"MAVLINK_MSG_ID_{name}")
 
 
-def stream_intervals_us(baud: int | None) -> dict[int, float]:
+def stream_intervals_us(baud: int | None, gimbal: bool = False) -> dict[int, float]:
     """By message id, for SET_MESSAGE_INTERVAL, where -1 stops a stream."""
     slow = baud is not None and baud < FAST_BAUD
-    rates = NEEDED | FOR_GROUND_STATION | UNUSED
+    rates = NEEDED | (FOR_GIMBAL if gimbal else {}) | FOR_GROUND_STATION | UNUSED
     return {message_id(name): 1e6 / hertz[slow] if hertz[slow] else -1.0 for name, hertz in rates.items()}

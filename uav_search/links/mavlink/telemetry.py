@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from uav_search.events.autopilot import Charge, Mode, Motion, Report, Status, Text, Vector, Wind
+from uav_search.events.autopilot import Charge, GimbalControl, Mode, Motion, Report, Status, Text, Vector, Wind
+from uav_search.links.gimbal import GimbalReader
 from uav_search.links.local_frame import Origin, Quaternion, attitude_from_euler
 from uav_search.links.locator import Locator
 from uav_search.links.mavlink.wire import TEXT_CHUNK, Message, dialect
-from uav_search.links.px4 import MODES_BY_CUSTOM_MODE
+from uav_search.links.px4 import COMPANION_COMPONENT, MODES_BY_CUSTOM_MODE
 
 ESTIMATE_VALID = dialect.ESTIMATOR_ATTITUDE | dialect.ESTIMATOR_POS_HORIZ_ABS | dialect.ESTIMATOR_VELOCITY_VERT
 REORDERING_S = 1.0  # a sample older than the last by more than this comes from a new boot
@@ -23,6 +24,7 @@ MAX_TEXT = 250
 class Telemetry:
     def __init__(self, locator: Locator) -> None:
         self.status: Status | None = None
+        self.gimbal = GimbalReader()
         self.boots = 0
         self.origin_doubted = False  # an estimator reset may be a move of the origin, which comes in another message
         self._locator = locator
@@ -47,6 +49,8 @@ class Telemetry:
             dialect.MAVLINK_MSG_ID_ATTITUDE: self._on_attitude,
             dialect.MAVLINK_MSG_ID_WIND_COV: self._on_wind,
             dialect.MAVLINK_MSG_ID_STATUSTEXT: self._on_text,
+            dialect.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS: self._on_gimbal_attitude,
+            dialect.MAVLINK_MSG_ID_GIMBAL_MANAGER_STATUS: self._on_gimbal_control,
         }
 
     @property
@@ -130,6 +134,15 @@ class Telemetry:
     def _on_wind(self, message: Message) -> None:
         if self._locator.frame is not None and math.isfinite(message.wind_x + message.wind_y):
             self._reports.append(Wind(*self._locator.frame.vector_to_map((message.wind_x, message.wind_y, 0.0))[:2]))
+
+    def _on_gimbal_attitude(self, message: Message) -> None:
+        w, x, y, z = message.q
+        self.gimbal.note_attitude(message.time_boot_ms / 1000, (w, x, y, z), message.flags, bool(message.failure_flags))
+
+    def _on_gimbal_control(self, message: Message) -> None:
+        steerer = message.primary_control_sysid, message.primary_control_compid
+        known = {(0, 0): GimbalControl.NOBODY, (message.get_srcSystem(), COMPANION_COMPONENT): GimbalControl.OURS}
+        self.gimbal.control = known.get(steerer, GimbalControl.OTHER)
 
     def _on_text(self, message: Message) -> None:
         self._text = (self._text if message.chunk_seq else "")[:MAX_TEXT] + message.text

@@ -79,9 +79,10 @@ class Airframe:
         lift = target.acceleration_mps2[2] + CLIMB_GAIN * (up_mps - self.velocity_mps[2])
         self._move(lean_east, lean_north, lift, dt_s)
 
-    def descend_blind(self, descent_mps: float, dt_s: float) -> None:
-        """With no position estimate the vehicle stays level, so it drifts with the wind."""
-        self._move(0.0, 0.0, CLIMB_GAIN * (-descent_mps - self.velocity_mps[2]), dt_s)
+    def drift(self, air_mps: Vector, dt_s: float) -> None:
+        """With no hold on its position: it leans as it would for that velocity in still air, and goes with the wind."""
+        lift_mps2 = CLIMB_GAIN * (air_mps[2] - self.velocity_mps[2])
+        self._move(DRAG_PER_S * air_mps[0], DRAG_PER_S * air_mps[1], lift_mps2, dt_s)
 
     def fall(self, dt_s: float) -> None:
         """With the motors off or idling."""

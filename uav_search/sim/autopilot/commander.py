@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from uav_search.events.autopilot import Mode, Text
 
+ORIGIN_AFTER_S = 1.0
 READY_AFTER_S = 4.0  # for the estimator to settle after boot
 SPOOL_UP_S = 1.0  # COM_SPOOLUP_TIME
 
@@ -16,13 +17,16 @@ SPOOL_UP_S = 1.0  # COM_SPOOLUP_TIME
 NO_POSITION = "check_modes_local_pos"
 NO_SIGNAL = "check_modes_offboard_signal"
 MODE_FAULT = "check_estimator_heading_not_stable"
+MANUAL = (Mode.POSITION, Mode.ALTITUDE, Mode.OTHER)
+OFFBOARD_IN_RCL_EXCEPT = 1 << 2
 FAILSAFE_TEXT = "Failsafe activated"
+STICKS_LOST = "Manual control lost"
 
 # By the values of COM_OBL_RC_ACT, NAV_DLL_ACT or NAV_RCL_ACT, and GF_ACTION.
 OFFBOARD_LOSS_ACTIONS = {3: Mode.RETURN, 4: Mode.LAND, 5: Mode.HOLD}
 LINK_LOSS_ACTIONS = {1: Mode.HOLD, 2: Mode.RETURN, 3: Mode.LAND}
 FENCE_ACTIONS = {2: Mode.HOLD, 3: Mode.RETURN, 5: Mode.LAND}
-SEVERITY = (Mode.POSITION, Mode.HOLD, Mode.RETURN, Mode.LAND)
+SEVERITY = (Mode.POSITION, Mode.ALTITUDE, Mode.HOLD, Mode.RETURN, Mode.LAND)
 
 
 class Commander:
@@ -59,6 +63,10 @@ class Commander:
     @property
     def sticks(self) -> bool:
         return self.time_s - self.sticks_s < self._parameters["COM_RC_LOSS_T"]
+
+    @property
+    def action_without_sticks(self) -> Mode:
+        return LINK_LOSS_ACTIONS.get(int(self._parameters["NAV_RCL_ACT"]), Mode.LAND)
 
     def arming_problem(self, mode: Mode | None = None) -> str | None:
         """Why it cannot arm in that mode, or in the current one."""
@@ -142,8 +150,11 @@ class Commander:
             self._check_battery()
         if parameters["NAV_DLL_ACT"] and not self.ground_station_connected:
             self.alarm("Connection to ground station lost", LINK_LOSS_ACTIONS.get(int(parameters["NAV_DLL_ACT"])))
-        if self.sticks_s >= self._armed_s and not self.sticks:
-            self.alarm("Manual control lost", LINK_LOSS_ACTIONS.get(int(parameters["NAV_RCL_ACT"])))
+        excepted = self.intended is Mode.OFFBOARD and int(parameters["COM_RCL_EXCEPT"]) & OFFBOARD_IN_RCL_EXCEPT
+        if self.sticks:
+            self.all_clear(STICKS_LOST)
+        elif self.sticks_s >= self._armed_s and not excepted:
+            self.alarm(STICKS_LOST, self.action_without_sticks)
         self._choose_mode()
 
     def _check_battery(self) -> None:
@@ -157,9 +168,9 @@ class Commander:
     def _mode_problem(self, mode: Mode) -> str | None:
         if mode is Mode.MISSION:
             return "check_modes_mission"
-        if mode in (Mode.POSITION, Mode.ALTITUDE, Mode.OTHER) and not self.sticks:
+        if mode in MANUAL and not self.sticks:
             return "check_modes_manual_control"
-        if not self.position_valid and mode not in (Mode.LAND, Mode.OTHER):
+        if not self.position_valid and mode not in (Mode.LAND, Mode.ALTITUDE, Mode.OTHER):
             return NO_POSITION
         if mode is Mode.OFFBOARD and self.time_s - self.setpoint_s > self._parameters["COM_OF_LOSS_T"]:
             return NO_SIGNAL
@@ -172,16 +183,25 @@ class Commander:
         self.mode, self.failsafe = action or self.intended, action is not None
 
     def _failsafe_action(self) -> Mode | None:
-        if not self.position_valid:
-            return Mode.LAND  # PX4's Descend, which MAVLink shows as Land
         action = self._action
         if action is not None and self.time_s < self._action_s:
             action = Mode.HOLD
+        if fallback := self._fallback():
+            action = fallback if action is None else max(action, fallback, key=SEVERITY.index)
+        if action is None or self.position_valid or action is Mode.ALTITUDE:
+            return action
+        return Mode.LAND  # PX4's Descend, which MAVLink shows as Land
+
+    def _fallback(self) -> Mode | None:
+        """For an intended mode that cannot run."""
         problem = self._mode_problem(self.intended)
         if problem is None:
-            return action
-        fallback = Mode.RETURN
-        if problem == NO_SIGNAL:
-            with_sticks = Mode.POSITION if self.sticks else Mode.RETURN
-            fallback = OFFBOARD_LOSS_ACTIONS.get(int(self._parameters["COM_OBL_RC_ACT"]), with_sticks)
-        return fallback if action is None else max(action, fallback, key=SEVERITY.index)
+            return None if self.position_valid or self.intended is not Mode.LAND else Mode.LAND
+        on_loss = int(self._parameters["COM_OBL_RC_ACT"])
+        if self.intended is Mode.OFFBOARD and on_loss in OFFBOARD_LOSS_ACTIONS:
+            return OFFBOARD_LOSS_ACTIONS[on_loss]
+        if self.intended in (Mode.OFFBOARD, Mode.POSITION) and not self.position_valid:
+            return Mode.ALTITUDE  # PX4 does not ask whether there is a pilot
+        if self.intended is Mode.OFFBOARD and self.sticks:
+            return Mode.POSITION if on_loss == 0 else Mode.ALTITUDE
+        return self.action_without_sticks if self.intended in (Mode.OFFBOARD, *MANUAL) else Mode.RETURN

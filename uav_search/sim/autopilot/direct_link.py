@@ -1,22 +1,26 @@
 """A link to a simulated vehicle in the same process. It reports what the MAVLink link would, with no encoding."""
 
-from typing import TYPE_CHECKING
-
 from uav_search.events.autopilot import (
+    RALLY_POINTS,
     Arm,
     Charge,
     FenceResult,
+    GimbalAttitude,
+    GimbalControl,
     Identity,
     Mode,
     Motion,
     Parameter,
+    PointGimbal,
     ReadParameters,
     Refusal,
     Report,
     Request,
     SetMode,
+    SetParameter,
     Setpoint,
     Status,
+    TakeGimbal,
     Text,
     UploadFence,
     Wind,
@@ -24,17 +28,18 @@ from uav_search.events.autopilot import (
 from uav_search.links.fence import fence_problem
 from uav_search.links.locator import is_sendable
 from uav_search.links.mavlink.events import CHECKS
-
-if TYPE_CHECKING:
-    from uav_search.sim.autopilot.vehicle import SimulatedVehicle
+from uav_search.links.px4 import COMPANION_COMPONENT
+from uav_search.sim.autopilot.commander import ORIGIN_AFTER_S
+from uav_search.sim.autopilot.gimbal import NOBODY
+from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
 HEARTBEAT_S = 1.0
-ORIGIN_AFTER_S = 1.0
 
 
 class DirectLink:
-    def __init__(self, vehicle: "SimulatedVehicle") -> None:
+    def __init__(self, vehicle: SimulatedVehicle) -> None:
         self._vehicle = vehicle
+        self._sender = vehicle.system_id, COMPANION_COMPONENT
         self.prompt_modes = True  # False is firmware without CURRENT_MODE, where a change waits for the heartbeat
         self._answers: list[Report] = []
         self._status: Status | None = None
@@ -73,6 +78,10 @@ class DirectLink:
             resets = vehicle.resets + vehicle.boots - 1
             motion = (vehicle.estimate_m, airframe.velocity_mps, airframe.orientation)
             reports.append(Motion(commander.time_s, *motion, commander.position_valid, resets))
+            if (gimbal := vehicle.gimbal) and (angles := gimbal.report):
+                known = {NOBODY: GimbalControl.NOBODY, self._sender: GimbalControl.OURS}
+                control = known.get(gimbal.steerer, GimbalControl.OTHER)
+                reports.append(GimbalAttitude(angles.orientation, gimbal.angles.time_s - angles.time_s, control))
         return reports
 
     def send(self, request: Request) -> None:
@@ -89,8 +98,14 @@ class DirectLink:
             if problem := vehicle.commander.arm():
                 self._answers.append(Refusal("arm", CHECKS[problem]))
         elif isinstance(request, ReadParameters):
-            known = vehicle.parameters
+            known = {**vehicle.parameters, RALLY_POINTS: vehicle.rally_points}
             self._answers += (Parameter(name, float(known[name])) for name in request.names if name in known)
+        elif isinstance(request, SetParameter):
+            vehicle.parameters[request.name] = request.value
+        elif isinstance(request, TakeGimbal) and vehicle.gimbal:
+            vehicle.gimbal.steerer = self._sender
+        elif isinstance(request, PointGimbal) and vehicle.gimbal:
+            vehicle.gimbal.point(request, self._sender)
         elif isinstance(request, UploadFence):
             problem = fence_problem(request, vehicle.estimate_m)
             if problem is None:

@@ -1,4 +1,4 @@
-"""The autopilot's side of MAVLink's mission protocol. It stores polygon fences, and has no missions or rally points."""
+"""The autopilot's side of MAVLink's mission protocol. It stores polygon fences, and only counts rally points."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,10 @@ class FenceStore:
             return dialect.MAVLink_mission_ack_message(*sender, result, message.mission_type)
 
         if kind == "MISSION_REQUEST_LIST":
-            return dialect.MAVLink_mission_count_message(*sender, len(self._stored) * of_fence, message.mission_type)
+            counts = {FENCE: len(self._stored), dialect.MAV_MISSION_TYPE_RALLY: self._vehicle.rally_points}
+            return dialect.MAVLink_mission_count_message(
+                *sender, counts.get(message.mission_type, 0), message.mission_type
+            )
         if kind == "MISSION_ACK":
             return None
         if not of_fence:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from uav_search.events.autopilot import Mode, Vector
 from uav_search.geo.frames import MapFrame
-from uav_search.links.local_frame import LocalFrame, Origin, Quaternion, euler_from_attitude
+from uav_search.links.gimbal import PITCH_LOCK, ROLL_LOCK, YAW_IN_VEHICLE_FRAME
+from uav_search.links.local_frame import LocalFrame, Origin, Quaternion, attitude_from_euler, euler_from_attitude
 from uav_search.links.mavlink.events import CHECK, EVENT, EVERY_MODE, REPORT_BEGINS, REPORT_ENDS, SUMMARY, event_id
 from uav_search.links.mavlink.proof import simulator_uid
 from uav_search.links.mavlink.wire import Codec, Message, dialect
 from uav_search.links.px4 import CUSTOM_MODES, NAV_STATES
-from uav_search.sim.autopilot.commander import MODE_FAULT
-from uav_search.sim.autopilot.direct_link import ORIGIN_AFTER_S
+from uav_search.sim.autopilot.commander import MODE_FAULT, ORIGIN_AFTER_S
 from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
 FIRMWARE_VERSION = 0x011100FF  # 1.17.0
@@ -22,11 +22,12 @@ CAPABILITIES = (
     | dialect.MAV_PROTOCOL_CAPABILITY_MAVLINK2
     | dialect.MAV_PROTOCOL_CAPABILITY_MISSION_FENCE
 )
-BASE_MODES = {Mode.OFFBOARD: 17, Mode.POSITION: 81, Mode.OTHER: 81}
+BASE_MODES = {Mode.OFFBOARD: 17, Mode.POSITION: 81, Mode.ALTITUDE: 81, Mode.OTHER: 81}
 AUTO_BASE_MODE = 29
 ESTIMATE_FULL, ESTIMATE_WITHOUT_POSITION = 0b1100111111, 0b100101
 NO_COVARIANCE = [math.nan] * 21
 UNKNOWN_16 = 65535
+GIMBAL_FLAGS = ROLL_LOCK | PITCH_LOCK | YAW_IN_VEHICLE_FRAME
 
 
 class Event(dialect.MAVLink_message):
@@ -62,6 +63,8 @@ class Messages:
             dialect.MAVLINK_MSG_ID_HOME_POSITION: self._home,
             dialect.MAVLINK_MSG_ID_BATTERY_STATUS: self._battery,
             dialect.MAVLINK_MSG_ID_WIND_COV: self._wind,
+            dialect.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS: self._gimbal_attitude,
+            dialect.MAVLINK_MSG_ID_GIMBAL_MANAGER_STATUS: self._gimbal_control,
         }
 
     @property
@@ -80,6 +83,16 @@ class Messages:
         blank, uid = [0] * 8, simulator_uid(self._vehicle.system_id)
         return dialect.MAVLink_autopilot_version_message(
             CAPABILITIES, FIRMWARE_VERSION, FIRMWARE_VERSION, 0, 1, blank, blank, blank, 0, 0, uid, list(proof)
+        )
+
+    def true_state(self) -> Message:
+        airframe = self._vehicle.airframe
+        velocity_cmps = (
+            min(max(round(part * 100), -32767), 32767) for part in self.frame.vector_to_ned(airframe.velocity_mps)
+        )
+        attitude, place = self.frame.orientation_to_ned(airframe.orientation), self._to_wgs84(airframe.position_m)
+        return dialect.MAVLink_hil_state_quaternion_message(
+            self._time_us, attitude, 0, 0, 0, *place, *velocity_cmps, *[0] * 5
         )
 
     def failed_checks(self) -> dict[str, int]:
@@ -193,6 +206,19 @@ class Messages:
         home_m = self._vehicle.home_m
         local = self.frame.position_to_ned(home_m)
         return dialect.MAVLink_home_position_message(*self._to_wgs84(home_m), *local, (1, 0, 0, 0), 0, 0, 0)
+
+    def _gimbal_attitude(self) -> Message | None:
+        if not (self._vehicle.gimbal and (angles := self._vehicle.gimbal.report)):
+            return None
+        attitude = attitude_from_euler(0.0, angles.pitch_rad, -angles.yaw_rad)
+        return dialect.MAVLink_gimbal_device_attitude_status_message(
+            0, 0, round(angles.time_s * 1000) % 2**32, GIMBAL_FLAGS, attitude, *[math.nan] * 3, 0
+        )
+
+    def _gimbal_control(self) -> Message | None:
+        if (gimbal := self._vehicle.gimbal) is None:
+            return None
+        return dialect.MAVLink_gimbal_manager_status_message(self._time_ms, GIMBAL_FLAGS, 1, *gimbal.steerer, 0, 0)
 
     def _wind(self) -> Message:
         wind_ned = self.frame.vector_to_ned((*self._vehicle.airframe.wind_mps, 0.0))

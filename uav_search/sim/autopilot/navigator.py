@@ -85,6 +85,6 @@ class Navigator:
         """PX4 slows by its height above home, which is all it knows of the ground without a rangefinder."""
         while True:
             fast = (self._up_m - self._home_m[2] - SLOW_BELOW_M) / (FAST_ABOVE_M - SLOW_BELOW_M)
-            extra_mps = self._parameters["MPC_Z_VEL_MAX_DN"] - LAND_SPEED_MPS
+            extra_mps = min(self._parameters["MPC_Z_VEL_MAX_DN"], self._parameters["MPC_Z_V_AUTO_DN"]) - LAND_SPEED_MPS
             descent_mps = LAND_SPEED_MPS + extra_mps * max(0.0, min(1.0, fast))
             self._up_m -= descent_mps * (yield self._setpoint(0.0, 0.0, -descent_mps))

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from uav_search.events.autopilot import Mode, Setpoint
+from uav_search.events.autopilot import Mode, PointGimbal, Setpoint
+from uav_search.links.gimbal import CONFIGURE_COMMAND, POINT_COMMAND
 from uav_search.links.local_frame import LocalFrame
-from uav_search.links.mavlink.proof import token_proof
+from uav_search.links.mavlink.proof import LOOPBACK, token_proof
 from uav_search.links.mavlink.wire import (
+    Codec,
     Message,
     dialect,
     pack_parameter,
@@ -29,6 +31,7 @@ ACCEPTED, REJECTED, DENIED = (
     dialect.MAV_RESULT_TEMPORARILY_REJECTED,
     dialect.MAV_RESULT_DENIED,
 )
+TRUTH_EVERY_S = 0.09
 FORCE_DISARM = 21196
 MODE_COMMANDS = {
     dialect.MAV_CMD_NAV_RETURN_TO_LAUNCH: Mode.RETURN,
@@ -52,6 +55,8 @@ class Server:
         self._channels = (self.onboard, self.ground)
         self._proof = token_proof(token, vehicle.system_id, self.onboard.socket.local) if token else bytes(18)
         self._fences = FenceStore(vehicle, self._map_frame)
+        self._truth = Codec(lambda data: self.ground.socket.write(data, (LOOPBACK, ports.truth)), vehicle.system_id, 1)
+        self._truth_due_s = 0.0 if ports.truth else math.inf
         self._texts = 0
         self._second_s = 0.0
         self._boot()
@@ -73,6 +78,9 @@ class Server:
         if vehicle.boots != self._boots:
             self._boot()
         self.onboard.muted, self.ground.muted = not vehicle.heard_by_companion, not vehicle.powered
+        if vehicle.time_s >= self._truth_due_s:
+            self._truth_due_s = vehicle.time_s + TRUTH_EVERY_S
+            self._truth.send(self._messages.true_state())
         time_s = vehicle.commander.time_s
         if time_s >= self._second_s:
             self._second_s = time_s + 1.0 - 1e-6
@@ -134,10 +142,9 @@ class Server:
             channel.ground_station_s = self.vehicle.commander.ground_station_s = self.vehicle.commander.time_s
 
     def _on_sticks(self, message: Message, channel: Channel) -> None:
-        """They count as a pilot being there, and do not move the vehicle."""
-        commander = self.vehicle.commander
         if message.target == self.vehicle.system_id:
-            commander.sticks_s = max(commander.sticks_s, commander.time_s)
+            forward, left, up = (min(max(axis / 1000, -1), 1) for axis in (message.x, -message.y, 2 * message.z - 1000))
+            self.vehicle.move_sticks((forward, left, up))
 
     def _on_setpoint(self, message: Message, channel: Channel) -> None:
         frame, mask = self.frame, message.type_mask
@@ -190,10 +197,18 @@ class Server:
         if command in MODE_COMMANDS:
             if command == dialect.MAV_CMD_NAV_TAKEOFF:
                 up_m = message.param7 - self._map_frame.altitude_amsl_m
-                vehicle.takeoff_up_m = up_m if math.isfinite(up_m) else vehicle.position_m[2] + TAKEOFF_HEIGHT_M
+                vehicle.takeoff_up_m = up_m if math.isfinite(up_m) else vehicle.estimate_m[2] + TAKEOFF_HEIGHT_M
             return self._change_mode(MODE_COMMANDS[command], channel)
         if command == dialect.MAV_CMD_COMPONENT_ARM_DISARM:
             return self._arm() if message.param1 == 1 else self._disarm(message.param2 == FORCE_DISARM)
+        if command in (POINT_COMMAND, CONFIGURE_COMMAND) and (gimbal := vehicle.gimbal):
+            if not math.isfinite(message.param1 + message.param2):
+                return DENIED
+            if command == CONFIGURE_COMMAND:
+                gimbal.steerer = min(max(int(message.param1), 0), 255), min(max(int(message.param2), 0), 255)
+                return ACCEPTED
+            request = PointGimbal(math.radians(message.param1), -math.radians(message.param2))
+            return ACCEPTED if gimbal.point(request, (message.get_srcSystem(), message.get_srcComponent())) else DENIED
         if command == dialect.MAV_CMD_RUN_PREARM_CHECKS:
             self._report_checks()
             return ACCEPTED

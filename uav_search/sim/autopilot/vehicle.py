@@ -3,17 +3,18 @@
 import math
 import random
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from itertools import count
 
-from uav_search.events.autopilot import Mode, Setpoint, Text, UploadFence, Vector
+from uav_search.events.autopilot import Mode, PointGimbal, Setpoint, Text, UploadFence, Vector
+from uav_search.flight.drift import STRAYING_MPS
 from uav_search.links.fence import enclosure
 from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import Fault, FaultKind
 from uav_search.seeds import derive_seed
 from uav_search.sim.autopilot.airframe import DRAG_PER_S, GRAVITY_MPS2, Airframe
-from uav_search.sim.autopilot.commander import FENCE_ACTIONS, Commander
-from uav_search.sim.autopilot.direct_link import DirectLink
+from uav_search.sim.autopilot.commander import FENCE_ACTIONS, MANUAL, Commander
+from uav_search.sim.autopilot.gimbal import NOBODY, Gimbal
 from uav_search.sim.autopilot.navigator import LAND_SPEED_MPS, Course, Navigator
 from uav_search.sim.autopilot.parameters import DEFAULTS, link_timeouts, mission_parameters
 
@@ -24,6 +25,14 @@ CRASH_MPS = 4.0
 REACTION_S = 0.35  # no companion can know of a takeover sooner
 DEFAULT_RESET_M = 3.0
 DEFAULT_BATTERY_DROP = 0.3
+DEFAULT_BIAS_M = 3.0
+DEFAULT_GIMBAL_LAG_S = 1.0
+GROUND_STATION = (255, 190)
+OPERATORS_VIEW = PointGimbal(math.radians(-60), math.radians(-40))
+CENTRED: Vector = (0.0, 0.0, 0.0)
+STICK_MOVE = 0.3  # COM_RC_STICK_OV
+STICK_SPEED_MPS = 10.0  # MPC_VEL_MANUAL
+NUDGE_S = 0.3
 ESTIMATE_RECOVERY_MPS = 0.5
 TAKEOFF_HEIGHT_M = 2.5  # MIS_TAKEOFF_ALT
 TAKEOFF_ACCEPTANCE_M = 0.8  # NAV_MC_ALT_RAD
@@ -39,6 +48,12 @@ class SimulatedVehicle:
         self.parameters = DEFAULTS | mission_parameters(mission, name)
         wind_mps = (simulation.wind_east_mps, simulation.wind_north_mps)
         self.airframe = Airframe(*site.launch_points[name], site.ground.up_m, wind_mps, self.parameters)
+        camera = mission.sensor.camera
+        self.gimbal = (
+            Gimbal(camera.gimbal.max_rate_dps, self.airframe.yaw_enu_rad) if camera and camera.gimbal else None
+        )
+        self.rally_points = 0
+        self.altitude_bias_m = 0.0
         self.battery = float(simulation.battery)
         self.time_s = 0.0  # since the start of the run
         self.overrides = 0  # how often the companion took the vehicle from a pilot or a failsafe
@@ -49,6 +64,11 @@ class SimulatedVehicle:
         self._endurance_s = mission.flight.endurance_s
         self._cruise_load = math.hypot(DRAG_PER_S * mission.flight.speed_mps, GRAVITY_MPS2) / GRAVITY_MPS2
         self._random = random.Random(derive_seed(mission.seed, "autopilot", name))
+        self._way_down = Mode.RETURN if site.failsafes[name].returns else Mode.LAND  # an operator's choice
+        self._has_transmitter = any(fault.kind is FaultKind.RC_LOSS for fault in simulation.faults_of(name))
+        self._sticks = CENTRED
+        self._stray_mps = 0.0, 0.0
+        self._gimbal_lag_s = 0.0
         self._fence: UploadFence | None = None
         self._inside_fence: Callable[[Vector], bool] | None = None
         self._setpoint: Setpoint | None = None
@@ -64,10 +84,6 @@ class SimulatedVehicle:
         for fault in simulation.faults_of(name):
             self._schedule(fault.at_s, partial(self.inject, fault))
         self._boot()
-
-    @cached_property
-    def link(self) -> DirectLink:
-        return DirectLink(self)
 
     @property
     def position_m(self) -> Vector:
@@ -97,13 +113,13 @@ class SimulatedVehicle:
     @property
     def estimate_m(self) -> Vector:
         """Where the autopilot believes it is."""
-        if not self._error_m:
+        if not (self._error_m or self.altitude_bias_m):
             return self.airframe.position_m
         east_m, north_m, up_m = self.airframe.position_m
         return (
             east_m + self._error_m * math.cos(self._error_rad),
             north_m + self._error_m * math.sin(self._error_rad),
-            up_m,
+            up_m + self.altitude_bias_m,
         )
 
     @property
@@ -143,6 +159,15 @@ class SimulatedVehicle:
             self._taken_s = None
         return None
 
+    def move_sticks(self, sticks: Vector) -> None:
+        """Forward, left and up, each from -1 to 1. A quick move takes the vehicle, if COM_RC_OVERRIDE allows it."""
+        commander, moved = self.commander, math.dist(sticks, self._sticks) > STICK_MOVE
+        moved, self._sticks = moved and commander.sticks, sticks
+        commander.sticks_s = max(commander.sticks_s, commander.time_s)
+        allowed = int(self.parameters["COM_RC_OVERRIDE"]) & (2 if commander.mode is Mode.OFFBOARD else 1)
+        if moved and allowed and commander.armed and commander.mode not in MANUAL:
+            self.request_mode(Mode.POSITION, by_companion=False)
+
     def hand_back(self) -> None:
         """The operator said `resume`, so what the companion does next overrides nobody."""
         self._taken_s = None
@@ -169,15 +194,34 @@ class SimulatedVehicle:
         kind, commander = fault.kind, self.commander
         end_s = self.time_s + fault.duration_s * (self._link_time_scale if kind in LINK_FAULTS else 1.0)
         self._until_s[kind] = max(self._until_s[kind], end_s)
+        if kind is FaultKind.GIMBAL_LAG:
+            self._gimbal_lag_s = fault.amount or DEFAULT_GIMBAL_LAG_S
         self._schedule(end_s, self._apply_lasting_faults)
         self._apply_lasting_faults()
         if kind is FaultKind.PILOT_TAKEOVER and commander.armed:
             commander.sticks_s = math.inf
             self._operate(Mode.POSITION, end_s, Mode.LAND)
+        elif kind is FaultKind.STICKS and commander.armed:
+            commander.sticks_s = math.inf
+            self.move_sticks((0.0, 0.0, 0.5))
+            self._schedule(self.time_s + NUDGE_S, partial(self.move_sticks, CENTRED))
+            self._schedule(end_s, partial(self._bring_down, Mode.POSITION, Mode.LAND))
+        elif kind is FaultKind.RC_LOSS:
+            self._has_transmitter, commander.sticks_s = True, commander.time_s
         elif kind is FaultKind.GROUND_STATION_HOLD and commander.armed:
-            self._operate(Mode.HOLD, end_s, Mode.RETURN)
+            self._operate(Mode.HOLD, end_s, self._way_down)
         elif kind is FaultKind.FAILSAFE:
-            commander.alarm(f"Failsafe injected at {self.time_s:.0f} s", Mode.RETURN, hold_first=False)
+            commander.alarm(
+                f"Failsafe injected at {self.time_s:.0f} s", commander.action_without_sticks, hold_first=False
+            )
+        elif kind is FaultKind.POSITION_LOST:
+            stray_mps, stray_rad = self._random.uniform(0, STRAYING_MPS), self._random.uniform(0, math.tau)
+            self._stray_mps = stray_mps * math.cos(stray_rad), stray_mps * math.sin(stray_rad)
+        elif kind is FaultKind.ALTITUDE_BIAS:
+            self.altitude_bias_m = DEFAULT_BIAS_M if fault.amount is None else fault.amount
+        elif kind is FaultKind.GIMBAL_TAKEOVER and self.gimbal:
+            self.gimbal.steerer = GROUND_STATION
+            self.gimbal.point(OPERATORS_VIEW, GROUND_STATION)
         elif kind is FaultKind.ESTIMATOR_RESET:
             self._error_m, self._error_rad = fault.amount or DEFAULT_RESET_M, self._random.uniform(0, math.tau)
             self.resets += 1
@@ -203,6 +247,8 @@ class SimulatedVehicle:
         commander.step(dt_s)
         if commander.mode is not was_mode or commander.failsafe != was_failsafe:
             self._note_change(was_failsafe)
+        if self.gimbal:
+            self.gimbal.step(dt_s, self.airframe.yaw_enu_rad)
         if self._error_m:
             self._error_m = max(0.0, self._error_m - ESTIMATE_RECOVERY_MPS * dt_s)
         if commander.armed and self.battery > 0:
@@ -234,16 +280,23 @@ class SimulatedVehicle:
         commander.position_valid = self.time_s >= self._until_s[FaultKind.POSITION_LOST]
         commander.arming_fault = self.time_s < self._until_s[FaultKind.REFUSE_ARMING]
         commander.mode_fault = self.time_s < self._until_s[FaultKind.REFUSE_MODE]
+        if self._has_transmitter and self.time_s >= self._until_s[FaultKind.RC_LOSS]:
+            commander.sticks_s = math.inf
+        if gimbal := self.gimbal:
+            gimbal.stuck = self.time_s < self._until_s[FaultKind.GIMBAL_STUCK]
+            gimbal.silent = self.time_s < self._until_s[FaultKind.GIMBAL_SILENT]
+            gimbal.delay_s = self._gimbal_lag_s if self.time_s < self._until_s[FaultKind.GIMBAL_LAG] else 0.0
+            if gimbal.steerer == GROUND_STATION and self.time_s >= self._until_s[FaultKind.GIMBAL_TAKEOVER] > 0:
+                gimbal.steerer = NOBODY
 
     def _operate(self, first: Mode, then_s: float, then: Mode) -> None:
         """An operator takes the vehicle, and later brings it down unless they have handed it back."""
-
-        def finish() -> None:
-            if self.commander.intended is first and self.request_mode(then, by_companion=False) is not None:
-                self._schedule(self.time_s + 1.0, finish)
-
         if self.request_mode(first, by_companion=False) is None:
-            self._schedule(then_s, finish)
+            self._schedule(then_s, partial(self._bring_down, first, then))
+
+    def _bring_down(self, held_in: Mode, by: Mode) -> None:
+        if self.commander.intended is held_in and self.request_mode(by, by_companion=False) is not None:
+            self._schedule(self.time_s + 1.0, partial(self._bring_down, held_in, by))
 
     def _note_change(self, was_failsafe: bool) -> None:
         commander = self.commander
@@ -259,10 +312,12 @@ class SimulatedVehicle:
     def _fly(self, dt_s: float) -> None:
         commander, airframe = self.commander, self.airframe
         estimate_m = self.estimate_m
-        if not commander.position_valid:
+        if not commander.position_valid or (commander.mode is Mode.ALTITUDE and not commander.landed):
             self._course_mode = None
-            airframe.descend_blind(LAND_SPEED_MPS, dt_s)
-            self._detect_landing(LAND_SPEED_MPS, dt_s)
+            flown = commander.mode is Mode.ALTITUDE
+            east_mps, north_mps, up_mps = self._stick_velocity() if flown else (0.0, 0.0, -LAND_SPEED_MPS)
+            airframe.drift((east_mps + self._stray_mps[0], north_mps + self._stray_mps[1], up_mps), dt_s)
+            self._detect_landing(-up_mps, dt_s)
             return
         if commander.landed:
             self._course_mode = None
@@ -272,6 +327,8 @@ class SimulatedVehicle:
             return
         if commander.mode is Mode.OFFBOARD and self._setpoint:
             self._course_mode, target = None, self._setpoint
+        elif commander.mode is Mode.POSITION and self._sticks != CENTRED and commander.sticks:
+            self._course_mode, target = None, Setpoint(estimate_m, self._stick_velocity())
         else:
             target = self._navigate(dt_s)
         airframe.follow(target, estimate_m, dt_s)
@@ -282,8 +339,14 @@ class SimulatedVehicle:
             else:
                 commander.alarm(FENCE_BREACHED, FENCE_ACTIONS.get(int(self.parameters["GF_ACTION"])))
 
+    def _stick_velocity(self) -> Vector:
+        forward, left, up = self._sticks if self.commander.sticks else CENTRED
+        sin, cos = math.sin(self.airframe.yaw_enu_rad), math.cos(self.airframe.yaw_enu_rad)
+        up_mps = up * self.parameters["MPC_Z_VEL_MAX_UP" if up > 0 else "MPC_Z_VEL_MAX_DN"]
+        return STICK_SPEED_MPS * (forward * cos - left * sin), STICK_SPEED_MPS * (forward * sin + left * cos), up_mps
+
     def _wants_to_lift(self) -> bool:
-        mode, target, up_m = self.commander.mode, self._setpoint, self.position_m[2]
+        mode, target, up_m = self.commander.mode, self._setpoint, self.estimate_m[2]
         if mode is Mode.TAKEOFF:
             return self.takeoff_up_m > up_m + TAKEOFF_ACCEPTANCE_M
         if mode is not Mode.OFFBOARD or target is None:
