@@ -24,6 +24,7 @@ from uav_search.events.fleet import (
 )
 from uav_search.events.orders import Assignment, Task
 from uav_search.events.paths import Path, PathProgress, PeerPath
+from uav_search.events.pictures import SharedPicture
 from uav_search.events.search import (
     BeliefMap,
     Clue,
@@ -86,6 +87,7 @@ EVENTS = {
         PathProgress(12.5, 1, 0, (0.0, 0.0), (1.0, 0.0), 600.0, 500.0),
         PeerPath(12.5, "uav2", ((1.0, 2.0),)),
         BEACON,
+        SharedPicture(12.5, "uav2-A", 1.0, 2.0, b"\xff\0"),
         PeerBeacon(12.5, "uav2", BEACON),
         CameraPose(12.5, (1.0, 2.0, 3.0), (1.0, 0.0, 0.0, 0.0)),
         Mishap(12.5, MishapKind.CRASH, ("uav1",), (1.0, 2.0, 3.0), "uav1 crashed"),

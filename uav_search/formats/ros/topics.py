@@ -11,6 +11,7 @@ from uav_search.events.display import AreaShown
 from uav_search.events.fleet import Beacon, Packet, PeerBeacon, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
 from uav_search.events.orders import Assignment
 from uav_search.events.paths import Path, PathProgress, PeerPath
+from uav_search.events.pictures import SharedPicture
 from uav_search.events.search import BeliefMap, Clue, Effort, Intent, Looks, OrderAck, Verdict, Withdrawal
 from uav_search.events.sensing import Detections, Finds, Sightings
 from uav_search.events.simulation import Mishap, TrueTargets
@@ -111,6 +112,7 @@ TOPICS = (
     _payload("shared_looks", Qos.RELIABLE, SharedLooks),
     _payload("shared_sightings", Qos.RELIABLE, SharedSightings),
     _payload("shared_sweeps", Qos.RELIABLE, SharedSweeps),
+    _payload("shared_pictures", Qos.RELIABLE, SharedPicture, None),
     _payload("peer_beacon", Qos.RELIABLE, PeerBeacon, None),
     _payload("peer_path", Qos.RELIABLE, PeerPath, None),
     _payload("peer_intent", Qos.RELIABLE, PeerIntent, None),
