@@ -10,6 +10,7 @@ from support.flying import Bench, make_mission
 from uav_search.events.autopilot import Arm, Mode, Refusal, SetMode, Setpoint, Status
 from uav_search.events.vehicle import Command, Phase, Waypoint
 from uav_search.flight.core import StartPolicy
+from uav_search.flight.transitions import FINAL, FLYING, TRANSITIONS, Trigger, next_phase
 
 MISSION = make_mission(duration_s=8, area={"rows": 2, "cols": 3}, flight={"height_m": 5})
 
@@ -65,6 +66,14 @@ CASES = [(row[0], event, outcome) for row in ROWS for event, outcome in zip(HEAD
 def test_the_table_is_complete():
     assert [row[0] for row in ROWS] == [phase.value for phase in Phase]
     assert list(EVENTS) == HEADINGS
+
+
+def test_the_transitions_lead_into_the_air_only_through_a_start_or_a_resume():
+    assert set(TRANSITIONS) == set(Trigger)
+    moves = [(phase, trigger, next_phase(phase, trigger)) for phase in Phase for trigger in Trigger]
+    assert {phase for phase, _, after in moves if after in FLYING} == {Phase.STARTING, *FLYING}
+    assert {trigger for _, trigger, after in moves if after is Phase.STARTING} == {Trigger.START, Trigger.TAKE_BACK}
+    assert not any(after for phase, _, after in moves if phase in FINAL)
 
 
 @pytest.mark.parametrize(("phase", "event", "outcome"), CASES)

@@ -1,10 +1,7 @@
 """The flight state machine: the only core that talks to the autopilot.
 
-    CONNECTING -> WAITING -> STARTING -> CLIMBING -> SEARCHING -> RETURNING -> LANDING -> LANDED
-
-HOLDING interrupts the three flying phases. RELEASED follows any phase in which the vehicle turns out to be someone
-else's, and only the operator's `resume` leads back from it. `Custody` decides who has the vehicle, and `Sortie` where
-it flies while it is ours.
+`transitions.py` lists the changes of phase. `Custody` decides who has the vehicle, and `Sortie` where it flies while it
+is ours.
 """
 
 from typing import Any
@@ -25,13 +22,11 @@ from uav_search.flight.sortie import Sortie
 from uav_search.flight.start_gate import StartGate, StartPolicy
 from uav_search.flight.telemetry import Telemetry
 from uav_search.flight.timing import Every
+from uav_search.flight.transitions import FINAL, FLYING, ON_GROUND, Trigger, next_phase
 from uav_search.mission.mission import Mission
 
 __all__ = ["Flight", "StartPolicy"]
 
-ON_GROUND = (Phase.CONNECTING, Phase.WAITING)
-FLYING = (Phase.CLIMBING, Phase.SEARCHING, Phase.HOLDING, Phase.RETURNING)
-FINAL = (Phase.LANDED, Phase.FAILED)
 LEVELS = {Phase.HOLDING: Level.WARN, Phase.RELEASED: Level.WARN, Phase.FAILED: Level.ERROR}
 
 START_PATIENCE_S = 90.0  # for a run that nobody attends
@@ -99,8 +94,8 @@ class Flight(Core):
                 self._release(now, "shut down with the last command unconfirmed, so the autopilot's failsafe acts")
         elif self.phase in ON_GROUND:
             self._wait(now)
-        elif self.phase not in FINAL and (self._telemetry.link_age_s(now) or 0.0) > LINK_PATIENCE_S:
-            self._enter(Phase.FAILED, now, "the link to the autopilot never came back")
+        elif (self._telemetry.link_age_s(now) or 0.0) > LINK_PATIENCE_S:
+            self._fire(Trigger.LINK_GONE, now, "the link to the autopilot never came back")
         self._fly(now)
         if self._beacons and self.phase in FLYING:
             self._out += self._beacons.step(now, self._sortie.control, self._sortie.stop_m)
@@ -180,9 +175,9 @@ class Flight(Core):
             elif self.phase is Phase.LANDING and status.mode is not Mode.LAND and not status.landed:
                 self._release(now, f"the landing was taken over ({status.mode.value} mode)")
         elif self._flown:
-            self._enter(Phase.LANDED, now, self._sortie.ending if self.phase is Phase.LANDING else self.reason)
-        elif self.phase is not Phase.WAITING:
-            self._enter(Phase.WAITING, now)
+            self._fire(Trigger.TOUCHED_DOWN, now, self._sortie.ending if self.phase is Phase.LANDING else self.reason)
+        else:
+            self._fire(Trigger.STANDS_READY, now)
 
     def _apply(self, change: Change | None, now: Now) -> None:
         if change is None:
@@ -190,7 +185,7 @@ class Flight(Core):
         if change.outcome is Outcome.TAKEN:
             self._flown = True
             self._sortie.begin(now)
-            self._enter(self._sortie.phase, now, self._sortie.reason)
+            self._fire(self._sortie.activity, now, self._sortie.reason)
         elif change.outcome is Outcome.GIVEN:
             if self.phase is not Phase.LANDING:
                 self._notify(now, Level.OK, "the autopilot has confirmed the mode")
@@ -214,22 +209,22 @@ class Flight(Core):
             self.reason = unproven if self._policy.unattended else "ready for the operator's start"
         self._phase_since = self._phase_since or now
         if self._unattended and now.monotonic_s - self._phase_since.monotonic_s > START_PATIENCE_S:
-            self._enter(Phase.FAILED, now, f"not started in {START_PATIENCE_S:.0f} s: {self.reason}")
+            self._fire(Trigger.GIVE_UP, now, f"not started in {START_PATIENCE_S:.0f} s: {self.reason}")
 
     def _start(self, now: Now) -> None:
         for warning in self._gate.warnings(now):
             self._notify(now, Level.WARN, f"preflight: {warning}")
         self._sortie.set_home(now)
         self._custody.take(now, arm=True)
-        self._enter(Phase.STARTING, now)
+        self._fire(Trigger.START, now)
 
     def _abandon_start(self, now: Now, reason: str) -> None:
         """An operator can try again; a run that nobody attends is over."""
         if self._unattended:
-            self._enter(Phase.FAILED, now, reason)
+            self._fire(Trigger.GIVE_UP, now, reason)
         else:
             self._notify(now, Level.ERROR, f"could not start: {reason}")
-            self._enter(Phase.WAITING, now, reason)
+            self._fire(Trigger.STANDS_READY, now, reason)
 
     def _fly(self, now: Now) -> None:
         custody, sortie = self._custody, self._sortie
@@ -237,12 +232,12 @@ class Flight(Core):
             return
         if custody.grip is Grip.HELD:
             setpoint, events = sortie.step(now)
-            if sortie.phase is Phase.LANDING:
+            if sortie.activity is Trigger.LAND:
                 self._land(now)
             elif sortie.helpless:
                 self._hand_back(now, sortie.helpless)
-            elif sortie.phase is not self.phase or sortie.reason != self.reason:
-                self._enter(sortie.phase, now, sortie.reason)
+            elif next_phase(self.phase, sortie.activity) is not self.phase or sortie.reason != self.reason:
+                self._fire(sortie.activity, now, sortie.reason)
         else:
             setpoint, events = sortie.stand_still(now) if custody.grip is Grip.GIVING else sortie.shadow(now), []
         self._out += custody.send(setpoint, now) + events
@@ -251,7 +246,7 @@ class Flight(Core):
         """The autopilot's Land finds the ground, and carries on if this computer fails."""
         self._completed = self._sortie.by_plan
         self._custody.give(Mode.LAND)
-        self._enter(Phase.LANDING, now, self._sortie.ending)
+        self._fire(Trigger.LAND, now, self._sortie.ending)
 
     def _hand_back(self, now: Now, why: str) -> None:
         """Leave the vehicle to the autopilot: Return where its straight leg is clear, and Hold where it is not."""
@@ -273,7 +268,7 @@ class Flight(Core):
     def _release(self, now: Now, reason: str) -> None:
         self._policy, self._completed = StartPolicy(), False
         self._orders.forget()
-        self._enter(Phase.RELEASED, now, reason)
+        self._fire(Trigger.RELEASE, now, reason)
 
     # What the operator asks.
 
@@ -315,12 +310,16 @@ class Flight(Core):
         if objection := self._orders.why_not_take_back(now):
             return False, objection
         self._custody.take(now, arm=False)
-        self._enter(Phase.STARTING, now, "taking the vehicle back")
+        self._fire(Trigger.TAKE_BACK, now, "taking the vehicle back")
         return True, "taking the vehicle back; it first climbs or descends to its layer where it is"
 
     # What the others hear.
 
-    def _enter(self, phase: Phase, now: Now, reason: str = "") -> None:
+    def _fire(self, trigger: Trigger, now: Now, reason: str = "") -> None:
+        """The only place where the phase changes."""
+        phase = next_phase(self.phase, trigger)
+        if phase is None:
+            return
         self.phase, self.reason, self._phase_since = phase, reason, now
         self._statuses.restart(now.mission_s)
         self._out.append(self._status(now))

@@ -7,7 +7,7 @@ from uav_search.events.autopilot import Setpoint
 from uav_search.events.core import Event, Now
 from uav_search.events.fleet import Control
 from uav_search.events.paths import Path, PathProgress
-from uav_search.events.vehicle import Phase, Waypoint
+from uav_search.events.vehicle import Waypoint
 from uav_search.flight.energy import Energy
 from uav_search.flight.give_way import GiveWay
 from uav_search.flight.guidance import Guidance
@@ -17,6 +17,7 @@ from uav_search.flight.routing import shortest_way
 from uav_search.flight.slots import Slots
 from uav_search.flight.telemetry import Telemetry
 from uav_search.flight.timing import Every, waited_s
+from uav_search.flight.transitions import Trigger
 from uav_search.geo.rings import Point
 from uav_search.mission.mission import Mission
 from uav_search.mission.travel import Travel
@@ -50,7 +51,7 @@ class Sortie:
         self.by_plan = False
         self.paused = False
         self.landing_here = False  # after `end`: stop on the path, and land there
-        self.phase, self.reason = Phase.CLIMBING, ""
+        self.activity, self.reason = Trigger.CLIMB, ""
         self._reviews = Every(REVIEW_S)
         self._battery_left_s = math.inf
         self._nodes_down = ""
@@ -109,7 +110,7 @@ class Sortie:
         self.give_way.stop()
         self._nodes_down_since, self._over_home_s = None, 0.0
         self._jumps, self._stepped_s = self._telemetry.jumps, now.mission_s
-        self.phase, self.reason = (Phase.RETURNING, self.ending) if self.ending else (Phase.CLIMBING, "")
+        self.activity, self.reason = (Trigger.RETURN, self.ending) if self.ending else (Trigger.CLIMB, "")
         if self.ending:
             self._guidance.go_to(self.home, stop_first=False)
         else:
@@ -149,8 +150,8 @@ class Sortie:
         return self._guide(self._telemetry.step_s(now), now, hold=True)
 
     def step(self, now: Now) -> tuple[Setpoint, list[Event]]:
-        """The setpoint, and what the planner is to hear. It also sets `phase` and `reason`."""
-        if self.phase is Phase.SEARCHING:
+        """The setpoint, and what the planner is to hear. It also sets `activity` and `reason`."""
+        if self.activity is Trigger.SEARCH:
             # A step of the system clock is no search.
             self.search_s += min(max(now.mission_s - self._stepped_s, 0.0), 2.0)
         self._stepped_s = now.mission_s
@@ -173,19 +174,22 @@ class Sortie:
         setpoint = self._guide(step_s, now, bool(hold) or self.landing_here)
         events: list[Event] = []
         if self.landing_here and not hold and self._guidance.trajectory.at_rest:
-            self.phase = Phase.LANDING
+            self.activity = Trigger.LAND
         elif hold:
-            self.phase, self.reason = Phase.HOLDING, hold
+            self.activity, self.reason = Trigger.HOLD, hold
             self.slots.restart_wait()
             self.paths.restart_wait()
         elif self.ending:
-            self.phase, self.reason = Phase.LANDING if self._is_over_home(step_s, now) else Phase.RETURNING, self.ending
+            self.activity, self.reason = (
+                Trigger.LAND if self._is_over_home(step_s, now) else Trigger.RETURN,
+                self.ending,
+            )
         elif searching:
-            self.phase, self.reason = Phase.SEARCHING, ""
+            self.activity, self.reason = Trigger.SEARCH, ""
             events = [] if self.paths.path else self.slots.step(step_s, now, self.search_left_s)
         else:
-            self.phase, self.reason = Phase.CLIMBING, ""
-        if not (self.ending or self.slots.has_waypoint) and self.paths.step(now, self.phase is Phase.SEARCHING):
+            self.activity, self.reason = Trigger.CLIMB, ""
+        if not (self.ending or self.slots.has_waypoint) and self.paths.step(now, self.activity is Trigger.SEARCH):
             events.append(self._progress(now))
         return setpoint, events
 
