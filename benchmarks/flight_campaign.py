@@ -13,6 +13,7 @@ from uav_search.flight.autopilot_return import AutopilotReturn
 from uav_search.flight.routing import length_m, shortest_way
 from uav_search.formats.settings_reader import read_settings
 from uav_search.mission.mission import Mission
+from uav_search.mission.site_checks import check_site
 from uav_search.sim.rehearsal import STEPS_PER_S, Rehearsal
 
 HOLD_ON_LOSS = 5  # COM_OBL_RC_ACT
@@ -34,7 +35,7 @@ def random_mission(rng, vehicles, faults, **simulation):
     while True:
         try:
             mission = read_settings(Mission, _draw(rng, vehicles, faults, simulation), Path())
-            mission.site.check()
+            check_site(mission.site)
         except InputError:
             continue
         return mission

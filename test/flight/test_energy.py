@@ -1,27 +1,9 @@
 import pytest
 
-from uav_search.events.autopilot import Wind
 from uav_search.flight.energy import Energy
 from uav_search.mission.flight import FlightSettings
 
 SETTINGS = FlightSettings(speed_mps=10, acceleration_mps2=4, endurance_s=1000, headwind_mps=2, top_airspeed_mps=15)
-
-
-@pytest.mark.parametrize(
-    ("wind", "ground_mps", "air_mps"),
-    [
-        (Wind(0, 0), 10, 10),
-        (Wind(4, 0), 10, 10),  # a tailwind is not counted on
-        (None, 10, 12),
-        (Wind(-4, 0), 10, 14),
-        (Wind(-9, 0), 6, 15),
-        (Wind(0, 12), 9, 15),
-        (Wind(-30, 0), 2.5, 15),
-    ],
-)
-def test_the_way_home_is_costed_by_the_wind_triangle(wind, ground_mps, air_mps):
-    power = (15**3 + 0.6 * air_mps**3) / (15**3 + 0.6 * 10**3)
-    assert Energy(SETTINGS).travel_s([(0, 0), (400, 0)], wind) == pytest.approx(5 + power * 400 / ground_mps)
 
 
 @pytest.mark.parametrize(

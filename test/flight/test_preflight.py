@@ -169,6 +169,12 @@ def test_behind_a_zone_no_failsafe_may_return(returning):
     assert error.level is Level.ERROR and error.text.startswith(next(iter(returning)))
 
 
+def test_a_layer_above_the_height_limit_is_refused():
+    (finding,) = problems(make_mission(flight={"height_m": 130}))
+    assert (finding.check, finding.level, "130 m above the ground" in finding.text) == ("height", Level.ERROR, True)
+    assert problems(make_mission(flight={"height_m": 130, "max_height_m": 130})) == []
+
+
 def test_px4s_own_defaults_are_refused():
     refused = {finding.text.split("=")[0] for finding in problems(parameters=DEFAULTS)}
     assert refused == {"COM_OBL_RC_ACT", "COM_RC_OVERRIDE", "RTL_RETURN_ALT"}

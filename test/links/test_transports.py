@@ -14,8 +14,9 @@ from support.scripted_px4 import heartbeat
 
 from uav_search.errors import InputError
 from uav_search.events.autopilot import LinkProblems, Mode, Motion, SetMode, Status
+from uav_search.keys import read_key
 from uav_search.links.address import Address, parse_address
-from uav_search.links.mavlink.wire import Codec, read_signing_key
+from uav_search.links.mavlink.wire import Codec
 from uav_search.links.registry import check_address, open_link
 from uav_search.links.transport import Udp
 
@@ -231,13 +232,19 @@ def test_a_repeated_packet_is_dropped_and_a_bad_one_does_not_shut_out_the_good()
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_key_file_as_people_save_it(tmp_path, encoding):
     (tmp_path / "key").write_bytes(f" {KEY.hex().upper()}\r\n".encode(encoding))
-    assert read_signing_key(str(tmp_path / "key")) == KEY
+    assert read_key(tmp_path / "key") == KEY
 
 
 @pytest.mark.parametrize("content", [None, b"", b"hunter2", b"0" * 64, KEY, b"ab" * 10_000])
 def test_a_bad_key_file_is_refused_without_showing_it(tmp_path, content):
     if content is not None:
         (tmp_path / "key").write_bytes(content)
-    with pytest.raises(InputError, match=r"openssl rand|cannot read") as error:
-        read_signing_key(str(tmp_path / "key"))
+    with pytest.raises(InputError, match=r"uav-search key|cannot read") as error:
+        read_key(tmp_path / "key")
     assert "hunter2" not in str(error.value)
+
+
+def test_only_a_signed_link_may_listen_on_every_network():
+    check_address("udpin:0.0.0.0:14540", signed=True)
+    with pytest.raises(InputError, match="pose as the autopilot"):
+        open_link("mavlink", rig_mission(), NAME, "udpin:0.0.0.0:14540")

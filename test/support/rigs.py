@@ -23,7 +23,7 @@ from uav_search.formats.mission_file import dump_mission
 from uav_search.links.address import Address
 from uav_search.links.dds.link import DdsLink
 from uav_search.links.mavlink.link import MavlinkLink
-from uav_search.links.mavlink.wire import read_signing_key
+from uav_search.links.mavlink.proof import signing_key
 from uav_search.links.registry import open_link
 from uav_search.links.transport import Udp
 from uav_search.processes import TOKEN_VARIABLE, Process
@@ -172,7 +172,7 @@ class ModelRig(Rig):
         return self.vehicle.time_s
 
     def mavlink(self, transport, address, token=None):
-        key = read_signing_key(self.mission.vehicle(NAME).signing_key_file)
+        key = signing_key(self.mission, NAME)
         token = self.token if token is None else token
         return MavlinkLink(transport, address, self.mission.site.frame, self.mission.system_id(NAME), 1.0, token, key)
 

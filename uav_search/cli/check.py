@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -57,8 +58,10 @@ def run(arguments: argparse.Namespace) -> int:
         node = None
         pause: Callable[[float], None] = time.sleep
         if arguments.link == "dds":
+            from uav_search.nodes.network import fleet_environment
             from uav_search.nodes.shell import Shell
 
+            os.environ.update(fleet_environment())
             shell = stack.enter_context(closing(Shell("check", mission)))
             node, pause = shell.node, shell.spin_for
         links = {

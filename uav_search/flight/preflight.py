@@ -61,6 +61,7 @@ class Preflight:
                 "position": self._position(now),
                 "battery": self._battery(),
                 "parameters": self._parameters(now),
+                "height": self._height(),
                 "failsafe": iter([(Level.OK, self._failsafe)]),
                 "gimbal": self._gimbal(now),
                 "drift": self._room_to_drift(),
@@ -138,6 +139,13 @@ class Preflight:
             yield Level.ERROR, f"{text}; correct {'area.terrain' if site.area.terrain else 'area.ground_amsl_m'}"
         elif abs(high_m) > NOTED_OFFSET_M:
             yield Level.OK, f"{text}; heights are measured from the ground that the vehicle stands on"
+
+    def _height(self) -> Verdicts:
+        highest_m, limit_m = self._site.failsafes[self._name].heights.highest_layer_m, self._site.flight.max_height_m
+        if highest_m > limit_m + NOTED_OFFSET_M:
+            fix = "fly lower, close the steepest ground with a zone, or raise flight.max_height_m if that is allowed"
+            problem = f"it would fly up to {highest_m:.0f} m above the ground, over the limit of {limit_m:g} m"
+            yield Level.ERROR, f"{problem}; {fix}"
 
     def _battery(self) -> Verdicts:
         charge, flight = self._telemetry.charge, self._mission.flight

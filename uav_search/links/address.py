@@ -22,6 +22,14 @@ class Address(NamedTuple):
         return f"{self.kind}:{self.place}:{self.number}"
 
 
+def require_private(address: Address, signed: bool) -> None:
+    if address.kind == "udpin" and re.fullmatch(r"[0.]+", address.place) and not signed:
+        raise InputError(
+            f"{address} would let anyone on any network pose as the autopilot, and read its setpoints; in place of "
+            f"{address.place} give this computer's address on the autopilot's own cable, or 127.0.0.1 for a router here"
+        )
+
+
 def parse_address(text: str) -> Address:
     """Also reads the spellings of MAVSDK (`udpin://HOST:PORT`) and MAVProxy (`/dev/ttyAMA0,921600`)."""
     text = text.strip()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from uav_search.errors import InputError, unknown_name
-from uav_search.links.address import parse_address
+from uav_search.links.address import parse_address, require_private
 from uav_search.links.checked import Checked, load_checked
 from uav_search.links.link import Link
 from uav_search.mission.mission import Mission
@@ -11,9 +11,9 @@ from uav_search.mission.mission import Mission
 LINK_KINDS = ("mavlink", "dds")
 
 
-def check_address(address: str) -> None:
-    """Raise `InputError` unless this is a MAVLink address. Nothing is opened."""
-    parse_address(address)
+def check_address(address: str, signed: bool = False) -> None:
+    """Raise `InputError` unless this is a MAVLink address that is closed to strangers. Nothing is opened."""
+    require_private(parse_address(address), signed)
 
 
 def open_link(

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 
 from uav_search.errors import InputError
+from uav_search.links import cable
 from uav_search.links.address import Address
 
 Peer = tuple[str, int]
@@ -43,7 +44,9 @@ def open_transport(address: Address, silence_s: float) -> Transport:
         raise InputError(f"{address}: cannot find the host ({error}); check its name or use its IP address") from None
     if address.kind == "tcp":
         return Tcp(address, peer, silence_s)
-    return Udp(peer) if address.kind == "udpin" else Udp(("0.0.0.0", 0), remote=peer)
+    if address.kind == "udpin":
+        return Udp(peer)
+    return Udp(("127.0.0.1" if peer[0].startswith("127.") else "0.0.0.0", 0), remote=peer)
 
 
 class Udp(Transport):
@@ -51,6 +54,7 @@ class Udp(Transport):
         self._remote = remote
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
+        cable.note_arrivals(self._socket)
         try:
             self._socket.bind(local)
         except OSError as error:
@@ -67,13 +71,23 @@ class Udp(Transport):
         self.local: Peer = self._socket.getsockname()
 
     def read(self, monotonic_s: float) -> list[tuple[bytes, Peer]]:
-        datagrams: list[tuple[bytes, Peer]] = []
+        arrivals = []
         with suppress(OSError):
             for _ in range(MAX_READS):
-                datagram = self._socket.recvfrom(65535)
-                if self._remote is None or datagram[1][0] == self._remote[0]:
-                    datagrams.append(datagram)
-        return datagrams
+                arrivals.append(cable.receive(self._socket))
+        trusted = set(filter(self._listens_on, {interface for *_, interface in arrivals}))
+        return [
+            (data, sender)
+            for data, sender, interface in arrivals
+            if interface in trusted and (self._remote is None or sender[0] == self._remote[0])
+        ]
+
+    def _listens_on(self, interface: str) -> bool:
+        """Only on the interface that has our end's address, so not on the fleet's radio."""
+        if interface == "lo":
+            return True
+        own = cable.address_towards(self._remote) if self._remote else self.local[0]
+        return own == "0.0.0.0" or interface in cable.interfaces_with(own)
 
     def write(self, data: bytes, peer: Peer | None) -> None:
         if peer := peer or self._remote:

@@ -25,6 +25,7 @@ FENCE_CORNERS = 900
 SLACK_M = 0.2
 # Zones farther than this from the area and the launch points cannot matter to any route.
 SURROUNDINGS_M = 2000.0
+NEARLY_CONVEX = 0.9  # of the area of its convex hull
 
 
 def corners(shapes: Sequence[BaseGeometry]) -> int:
@@ -160,3 +161,8 @@ def enclose(
         joined = joined.union(piece)
     outlines = polygons_of(grown(shapely.union_all([wanted, *corridors]), clearance_m + SLACK_M))
     return Polygon(min(outlines, key=shapely.Point(launches[0]).distance).exterior)
+
+
+def straight_home_fence(fence: Polygon, search: BaseGeometry) -> Polygon | None:
+    """A fence with no bay for a straight way home to cross. None for an area that was drawn round something."""
+    return fence.convex_hull if search.area >= NEARLY_CONVEX * search.convex_hull.area else None

@@ -27,21 +27,20 @@ from uav_search.events.autopilot import (
     UploadFence,
 )
 from uav_search.geo.frames import MapFrame
-from uav_search.links.address import Address
+from uav_search.links.address import Address, require_private
 from uav_search.links.fence import fence_problem
 from uav_search.links.gimbal import gimbal_command
 from uav_search.links.locator import Locator
 from uav_search.links.mavlink.connection import EVENT_ID, Connection
 from uav_search.links.mavlink.events import Events
 from uav_search.links.mavlink.fence import FenceTransfer, fence_vertices
-from uav_search.links.mavlink.proof import is_direct_simulator
+from uav_search.links.mavlink.proof import is_direct_simulator, signing_key
 from uav_search.links.mavlink.streams import stream_intervals_us
 from uav_search.links.mavlink.telemetry import Telemetry
 from uav_search.links.mavlink.wire import (
     Message,
     dialect,
     pack_parameter,
-    read_signing_key,
     status_texts,
     unpack_parameter,
 )
@@ -78,7 +77,8 @@ class Refused(NamedTuple):
 
 
 def open_mavlink(mission: Mission, name: str, address: Address, speed: float, token: str) -> "MavlinkLink":
-    key = read_signing_key(mission.vehicle(name).signing_key_file)
+    key = signing_key(mission, name)
+    require_private(address, signed=key is not None)
     transport = open_transport(address, silence_s(speed))
     gimbal = bool(mission.sensor.camera and mission.sensor.camera.gimbal)
     return MavlinkLink(transport, address, mission.site.frame, mission.system_id(name), speed, token, key, gimbal)

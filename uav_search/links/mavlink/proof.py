@@ -1,8 +1,11 @@
 """Evidence, in AUTOPILOT_VERSION, that an endpoint is a simulator and that commands to it go nowhere else."""
 
 import hmac
+from pathlib import Path
 
+from uav_search.keys import read_key
 from uav_search.links.transport import Peer
+from uav_search.mission.mission import Mission
 
 # PX4 SITL's board id is "SIMULATIONID0000". It sends the second and third words, plus its instance number.
 SIMULATOR_UID = int.from_bytes(b"ONIDLATI", "little")
@@ -28,3 +31,8 @@ def is_direct_simulator(uid: int, system_id: int, peer: Peer) -> bool:
     host, port = peer
     own_socket = any(0 <= port - first < INSTANCES for first in (FIRST_ONBOARD_PORT, FIRST_GROUND_PORT))
     return uid == simulator_uid(system_id) and host == LOOPBACK and own_socket
+
+
+def signing_key(mission: Mission, name: str) -> bytes | None:
+    file = mission.vehicle(name).signing_key_file
+    return read_key(Path(file)) if file else None

@@ -1,24 +1,20 @@
 """MAVLink 2 framing and signing, over pymavlink's generated codec."""
 
-import re
 import struct
 import time
 from collections.abc import Callable
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 # `common` lacks CURRENT_MODE.
 from pymavlink.dialects.v20 import development as dialect
 
-from uav_search.errors import InputError
-
 Message = Any
 
 SIGNING_EPOCH_S = 1_420_070_400  # 1 January 2015
 TEXT_CHUNK = 50
 
-__all__ = ["Codec", "Message", "dialect", "pack_parameter", "read_signing_key", "status_texts", "unpack_parameter"]
+__all__ = ["Codec", "Message", "dialect", "pack_parameter", "status_texts", "unpack_parameter"]
 
 
 class Codec(dialect.MAVLink):
@@ -45,21 +41,6 @@ class Codec(dialect.MAVLink):
         if not genuine:
             self.signing.stream_timestamps = timestamps
         return genuine
-
-
-def read_signing_key(path: str | None) -> bytes | None:
-    if path is None:
-        return None
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(1024)
-    except OSError as error:
-        raise InputError(f"cannot read the signing key {path}: {error.strerror}") from None
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    digits = content.decode(encoding, errors="replace").strip()
-    if not re.fullmatch(r"[0-9a-fA-F]{64}", digits) or not any(key := bytes.fromhex(digits)):
-        raise InputError(f"{path} must hold a key of 64 hexadecimal digits; make one with `openssl rand -hex 32`")
-    return key
 
 
 def pack_parameter(value: float) -> tuple[float, int]:

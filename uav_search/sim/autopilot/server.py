@@ -7,13 +7,12 @@ from typing import Any
 from uav_search.events.autopilot import Mode, PointGimbal, Setpoint
 from uav_search.links.gimbal import CONFIGURE_COMMAND, POINT_COMMAND
 from uav_search.links.local_frame import LocalFrame
-from uav_search.links.mavlink.proof import LOOPBACK, token_proof
+from uav_search.links.mavlink.proof import LOOPBACK, signing_key, token_proof
 from uav_search.links.mavlink.wire import (
     Codec,
     Message,
     dialect,
     pack_parameter,
-    read_signing_key,
     status_texts,
     unpack_parameter,
 )
@@ -49,7 +48,7 @@ class Server:
         self.setpoints = 0  # received so far
         self.orders = 0  # messages of any kind from the companion
         self._map_frame = mission.site.frame
-        key = read_signing_key(mission.vehicle(name).signing_key_file)
+        key = signing_key(mission, name)
         self.onboard = Channel(ports.onboard, ports.companion, vehicle.system_id, ONBOARD_RATES, key)
         self.ground = Channel(ports.ground, ports.ground_station, vehicle.system_id, GROUND_RATES)
         self._channels = (self.onboard, self.ground)
