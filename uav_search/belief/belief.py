@@ -132,8 +132,9 @@ class Belief:
     def _add_clue(self, clue: Clue, seen_s: float) -> bool:
         name = order_id(clue)
         if name in self._clues:
-            # A repeat comes later than the first telling. The log may know a mission's clue from an earlier sortie.
-            if news := seen_s < self._clues[name][1] - 1.0:
+            # A repeat comes later than the first telling. Only the log tells of a mission's clue, and it knows best.
+            later_s = seen_s - self._clues[name][1]
+            if news := later_s < -1.0 or (later_s > 1.0 and name.startswith(MISSION_CLUE)):
                 self._clues[name] = self._clues[name][0], seen_s
         elif news := not name.startswith(MISSION_CLUE):
             self._clues[name] = replace(clue, age_s=0.0, order_id=name), seen_s

@@ -123,7 +123,7 @@ def _walked(track: Track, mission: Mission) -> Iterator[Ring]:
     for stretch in np.split(places, np.flatnonzero(breaks) + 1):
         if len(stretch) > 1:
             line = LineString(np.column_stack([stretch.real, stretch.imag]).round(1))
-            yield tuple((east_m, north_m) for east_m, north_m in line.simplify(1.0, False).coords)
+            yield tuple((east_m, north_m) for east_m, north_m in line.simplify(1.0, preserve_topology=False).coords)
 
 
 def _by(name: str, arguments: argparse.Namespace) -> str:

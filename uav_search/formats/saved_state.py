@@ -41,14 +41,14 @@ def decode_state(content: bytes) -> SavedState:
         raise InputError(f"is damaged: {error}") from error
 
 
-def restore_state(content: bytes, core: Core, mission: Mission, now: Now, unix_s: float, speed: float = 1.0) -> None:
+def restore_state(content: bytes, core: Core, mission: Mission, now: Now, unix_s: float) -> None:
     """Raises `InputError`, after which the core must not be used."""
     saved = decode_state(content)
     if saved.grid != mission.site.fingerprint:
         raise InputError("was learned on another grid")
     try:
         # A computer with no battery clock can wake in the past.
-        core.restore(saved.learned, max(0.0, unix_s - saved.saved_unix_s) * speed, now)
+        core.restore(saved.learned, max(0.0, unix_s - saved.saved_unix_s), now)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, RecursionError) as error:

@@ -49,19 +49,20 @@ class IncidentLog:
         self._searching: set[str] = set()
 
     def open(self, time_s: float, simulated: bool) -> None:
-        """Take up the search with this mission. A corrected clue, one that keeps its age, keeps its time."""
+        """Take up the search with this mission. A clue that corrects one of the last mission's keeps that one's time."""
         earlier = last_opening(self.journal)
         opening = Opening(simulated, msgspec.json.decode(msgspec.json.encode(self.mission)))
         if opening != earlier:
             self._put("opening", f"{time_s + self._anchor.utc_offset_s:.6f}", time_s, opening)
         clues = mission_clues(self.mission)
-        given_s = {
-            self._anchor.load(entry.data, Clue).age_s: self._time_s(entry)
+        dropped = [
+            (self._anchor.load(entry.data, Clue), self._time_s(entry))
             for entry in self.journal.of("clue")
             if entry.key.startswith(MISSION_CLUE) and entry.key not in {clue.order_id for clue in clues}
-        }
+        ]
         for clue in clues:
-            self._put("clue", clue.order_id, given_s.get(clue.age_s, time_s), self._anchor.store(clue))
+            given_s = next((given_s for old, given_s in dropped[::-1] if _corrects(clue, old)), time_s)
+            self._put("clue", clue.order_id, given_s, self._anchor.store(clue))
 
     def add(self, vehicle: str, event: Event, time_s: float) -> bool:
         """Keep what the event says about the search, if anything. False if there was nothing new."""
@@ -209,6 +210,12 @@ class IncidentLog:
 
     def _time_s(self, entry: Entry) -> float:
         return entry.unix_s - self._anchor.utc_offset_s
+
+
+def _corrects(clue: Clue, old: Clue) -> bool:
+    """It states the same age. With none stated, it must also be of about the same place."""
+    near = math.hypot(clue.east_m - old.east_m, clue.north_m - old.north_m) <= clue.radius_m + old.radius_m
+    return clue.age_s == old.age_s and (clue.age_s > 0 or near)
 
 
 def last_opening(journal: Journal) -> Opening | None:

@@ -1,5 +1,6 @@
 """Makes the incident log of a run that release 0.1.0 flew, which kept only its record and its nodes' states."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,14 +25,15 @@ _NUMBERS_A_MINUTE = 600_000  # of a look's sequence, which followed the clock
 _COVERAGE_STEPS = 16
 
 
-def migrate(folder: RunFolder) -> Journal:
-    """That run, after the runs that it was resumed from."""
+def migrate(folder: RunFolder, next_unix_s: float = math.inf) -> Journal:
+    """That run, after the runs that it was resumed from. A quick simulation is moved to end before the next began."""
     mission, run = folder.read_mission(), folder.read_run()
     events = list(Record(folder, mission, run.utc_offset_s).events())
     decisions = (event for _, name, event in events if isinstance(event, Health) and name == run.vehicles[0])
     made = next((int(health.values["decisions"]) for health in decisions if "decisions" in health.values), 0)
     earlier = next(_resumed_from(folder, made), None) if made else None
-    log = IncidentLog(migrate(earlier) if earlier else Journal(), mission, run.utc_offset_s)
+    offset_s = min(run.utc_offset_s, next_unix_s - max((time_s for time_s, _, _ in events), default=0.0))
+    log = IncidentLog(migrate(earlier, offset_s + run.started_mission_s) if earlier else Journal(), mission, offset_s)
     log.open(run.started_mission_s, run.simulated)
     looks: dict[tuple[str, int | None], Observation] = {}
     for time_s, vehicle, event in events:
