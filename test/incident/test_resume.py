@@ -42,7 +42,7 @@ def first(tmp_path_factory):
 
 
 def test_both_batteries_count(command, tmp_path):
-    words = "rehearse", HERE.parents[1] / "config" / "lost_person.yaml", "--duration", 150, "--out", tmp_path
+    words = "rehearse", HERE.parents[1] / "config" / "lost_person.yaml", "--duration", 120, "--out", tmp_path
     command(*words)
     one = summary_in(tmp_path)["search"]
     command(*words, "--resume", "--seed", 9)
@@ -85,7 +85,7 @@ def test_a_new_clue_or_new_weights_draw_the_next_flight(command, tmp_path, plann
 )
 def test_the_search_goes_on_under_any_edit_and_its_finds_stay_as_they_were(command, first, tmp_path, edit, said):
     mission = write_mission(tmp_path, **FIRST | edit | {"sensor": {"p_false_alarm": 0}})
-    assert said in command("rehearse", mission, "--duration", 40, "--resume", first, "--out", tmp_path)
+    assert said in command("rehearse", mission, "--duration", 60, "--resume", first, "--out", tmp_path)
     before, after = (read_incident(RunFolder(folder)) for folder in (first, tmp_path))
     assert len(after.sweeps()) > len(before.sweeps()) > 0
     assert summary_in(tmp_path)["search"]["sorties"] == 2

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
+from shapely.geometry import LineString, Polygon
 
 from uav_search.belief.orders import Order, check_order, order_id
 from uav_search.belief.results import segment_results
@@ -104,17 +105,15 @@ def _tracks(arguments: argparse.Namespace, mission: Mission) -> Iterator[Effort]
     for file, width in arguments.track:
         width_m = _number("--track", width.removesuffix("m"))
         stretches = [(track.name, tuple(_walked(track, mission))) for track in read_tracks(file)]
-        corners = (point for _, lines in stretches for line in lines for point in line)
-        if not any(mission.site.grid.cell_at(*point) is not None for point in corners):
+        lines = [LineString(line) for _, own in stretches for line in own]
+        if not any(map(Polygon(mission.site.fence).intersects, lines)):
             raise InputError(f"{file} has no track that was walked in the search area; check that it is the right file")
-        for name, lines in stretches:
-            if lines:
-                yield Effort(_by(name, arguments), tracks_m=lines, sweep_width_m=width_m, age_s=arguments.age)
+        for name, own in stretches:
+            if own:
+                yield Effort(_by(name, arguments), tracks_m=own, sweep_width_m=width_m, age_s=arguments.age)
 
 
 def _walked(track: Track, mission: Mission) -> Iterator[Ring]:
-    from shapely.geometry import LineString
-
     places = track.places_m(mission.site.frame)
     legs_m = np.abs(np.diff(places))
     breaks = np.zeros(len(legs_m), bool)  # a track with no times was drawn, and its legs may be long

@@ -34,13 +34,13 @@ def run(arguments: argparse.Namespace) -> int:
         if type(event) is Notice:
             progress.notice(vehicle, event)
 
-    rehearsal = Rehearsal(mission, observe)
     started_s = time.time()
     started = Run(
         vehicles=tuple(mission.names), autopilot="rehearsal", started_unix_s=started_s, utc_offset_s=started_s
     )
     folder = open_run_folder(arguments, mission, started)
     started = folder.read_run()
+    rehearsal = Rehearsal(mission, observe, started.earlier_sorties)
     logbook = Logbook(folder, mission, started, partial(progress.notice, "recorder"))
     for name, vehicle in rehearsal.vehicles.items():
         for node in LEARNING_NODES:

@@ -80,7 +80,10 @@ def open_run_folder(arguments: argparse.Namespace, mission: Mission, run: Run) -
     journal, learned = carry_over(earlier_run(arguments), mission, run) if arguments.resume else (Journal(), None)
     if run.simulated and (ahead_s := last_unix_s(journal) + BATTERY_SWAP_S - run.started_unix_s) > 0:
         run = replace(run, started_unix_s=run.started_unix_s + ahead_s, utc_offset_s=run.utc_offset_s + ahead_s)
-    IncidentLog(journal, mission, run.utc_offset_s).open(run.started_mission_s, run.simulated)
+    log = IncidentLog(journal, mission, run.utc_offset_s)
+    log.open(run.started_mission_s, run.simulated)
+    earlier_s = round(max(run.started_mission_s - log.began_s, 0.0), 3)
+    run = replace(run, earlier_sorties=len(log.sorties()), earlier_s=earlier_s)
     for index, clue in enumerate(mission.site.clues):
         if doubt := clue_doubt(mission.site, clue):
             print(f"warning: prior.last_known[{index}]: {doubt}")

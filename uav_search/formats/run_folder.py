@@ -44,6 +44,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     started_unix_s: float
     started_monotonic_s: float = 0.0
     utc_offset_s: float = 0.0  # add it to mission time for Unix time
+    earlier_sorties: int = 0
+    earlier_s: float = 0.0  # from the start of the search's first run to the start of this one
 
     @property
     def started_mission_s(self) -> float:

@@ -49,7 +49,7 @@ class IncidentLog:
         self._searching: set[str] = set()
 
     def open(self, time_s: float, simulated: bool) -> None:
-        """Take up the search with this mission. A clue that corrects one of the last mission's keeps that one's time."""
+        """Take up the search with this mission. A clue that corrects an earlier one keeps that one's time."""
         earlier = last_opening(self.journal)
         opening = Opening(simulated, msgspec.json.decode(msgspec.json.encode(self.mission)))
         if opening != earlier:
@@ -85,6 +85,10 @@ class IncidentLog:
                     stored = self._anchor.store(replace(event, order_id=name))
                     return self._put(type(event).__name__.lower(), name, time_s, stored)
         return False
+
+    @property
+    def began_s(self) -> float:
+        return min(map(self._time_s, self.journal.of("opening") or self.journal), default=0.0)
 
     @property
     def last_s(self) -> float:
@@ -143,7 +147,7 @@ class IncidentLog:
         return judged(self.fleet_finds().finds, self.standing_orders())
 
     def belief(self) -> Belief:
-        belief = Belief(self.mission, self._began_s())
+        belief = Belief(self.mission, self.began_s)
         for time_s, event in (*self.orders(), (0.0, SharedSweeps(0.0, tuple(self.sweeps())))):
             belief.add(event, time_s)
         return belief
@@ -157,7 +161,7 @@ class IncidentLog:
         own = [find for seer, find in self.finds_by_vehicle() if seer == vehicle]
         sightings = (self._anchor.load(entry.data, Sighting) for entry in self.journal.of("sighting"))
         return [
-            SearchBegan(min(self._began_s(), now_s)),
+            SearchBegan(min(self.began_s, now_s)),
             SharedSweeps(now_s, tuple(self.sweeps())),
             Finds(now_s, tuple(own or self.finds())),
             SharedSightings(now_s, tuple(sorted(sightings, key=lambda sighting: sighting.time_s))),
@@ -168,9 +172,6 @@ class IncidentLog:
                 for time_s, order in self.orders()
             ),
         ]
-
-    def _began_s(self) -> float:
-        return min(map(self._time_s, self.journal.of("opening") or self.journal), default=0.0)
 
     def _add_sweeps(self, sweeps: Iterable[Sweep]) -> bool:
         added = False

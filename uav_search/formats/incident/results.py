@@ -127,7 +127,9 @@ def _tracks(log: IncidentLog) -> Iterator[dict[str, Any]]:
     for name, own in lines.items():
         for line in own:
             if len(set(line)) > 1:
-                corners = _degrees(log.mission.site.frame, LineString(line).simplify(1.0, preserve_topology=False).coords)
+                corners = _degrees(
+                    log.mission.site.frame, LineString(line).simplify(1.0, preserve_topology=False).coords
+                )
                 yield _feature("LineString", corners, kind="track", title=name, stroke="#1565c0")
 
 
