@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.search_worlds import Band
 from uav_search import Grid
 from uav_search.formats.tracks import read_tracks
-from uav_search.planning.adaptive import walkers
+from uav_search.planning.adaptive import particle_motion
 from uav_search.studies.comparison.intervals import mean_estimate
 from uav_search.studies.episode import Scenario, run_episode
 from uav_search.studies.papers.c_exp3_runs import GRID, GROUP, HOMES
@@ -77,14 +77,14 @@ def contact_table(tracks, seeds):
 
 
 def told_the_motion(seeds):
-    """What learning costs: the same planner, with walkers that all have the true speed, range and group."""
+    """What learning costs: the same planner, with particles that all have the true speed, range and group."""
     for name, reach in (
         ("group, 6 x 6", 1.35),
         ("band 0.7 from home, 8 x 8", 0.7),
         ("band 1.3 from home, 9 x 15", 1.3),
     ):
         kind = np.array([[1, 0.3, reach, 0, 0, 0, 0, 0, 0, 1, 0, 0]])
-        with patch.multiple(walkers, KINDS=kind, SPREADS=0 * walkers.SPREADS, CREEP=0):
+        with patch.multiple(particle_motion, KINDS=kind, SPREADS=0 * particle_motion.SPREADS, CREEP=0):
             print(f"{name}, told the motion: {percent(shares(worlds(None)[name], 'adaptive', seeds))}", flush=True)
 
 

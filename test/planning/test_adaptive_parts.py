@@ -9,66 +9,66 @@ from uav_search import Grid
 from uav_search.belief import occupancy
 from uav_search.belief.cell_filter import CellFilter
 from uav_search.planning.adaptive import intercept
-from uav_search.planning.adaptive.board import Board
 from uav_search.planning.adaptive.endgame import endgame
-from uav_search.planning.adaptive.polish import polish
-from uav_search.planning.adaptive.sweep import Style, Task, sweep
+from uav_search.planning.adaptive.greedy import Style, Task, greedy_route
+from uav_search.planning.adaptive.local_search import local_search
+from uav_search.planning.adaptive.padded_grid import PaddedGrid
 from uav_search.planning.baselines.paths import moves_from
 
 
 def random_task(seed, rows, cols, slots):
     random = np.random.default_rng(seed)
     grid = Grid(rows, cols, random.choice(np.arange(1, rows * cols), rows * cols // 5).tolist())
-    board = Board(grid, (1, 2**0.5)[seed % 2])
-    gains = board.lay(random.gamma(0.7, size=(rows, cols)), 0)
-    return board, Task(gains, board.square(0), slots, slots + 20, kept=(0, 0.15, 0.5)[seed % 3])
+    padded = PaddedGrid(grid, (1, 2**0.5)[seed % 2])
+    gains = padded.lay(random.gamma(0.7, size=(rows, cols)), 0)
+    return padded, Task(gains, padded.square(0), slots, slots + 20, kept=(0, 0.15, 0.5)[seed % 3])
 
 
-def value_of(board, task, route):
+def value_of(padded, task, route):
     """Also checks that every move is legal. Looks after the time is up count for nothing."""
     cell, time, value, looks = 0, 0.0, 0.0, []
     for square in route:
-        reached = board.cell(square)
-        assert reached in board.grid.neighbours(cell)
-        north, east = np.subtract(divmod(reached, board.grid.cols), divmod(cell, board.grid.cols))
-        time += board.diagonal_slots if north and east else 1
+        reached = padded.cell(square)
+        assert reached in padded.grid.neighbours(cell)
+        north, east = np.subtract(divmod(reached, padded.grid.cols), divmod(cell, padded.grid.cols))
+        time += padded.diagonal_slots if north and east else 1
         if time <= task.slots:
             value += task.gains[square] * task.kept ** looks.count(square) * (1 - time / task.fade_slots)
         cell, looks = reached, [*looks, square]
     return value
 
 
-def test_sweep_and_polish_give_legal_routes_and_their_true_values():
+def test_greedy_and_local_search_give_legal_routes_and_their_true_values():
     gains = []
     for seed in range(24):
-        board, task = random_task(seed, 7, 9, 40)
-        swept = sweep(board, task, Style(1.0, 0.5, 10, 0.7, seed % 8, seed % 2 == 0))
-        polished = polish(board, task, swept[1], rounds=10)
-        for value, route in (swept, polished):
-            assert value == pytest.approx(value_of(board, task, route))
-        gains.append(polished[0] / swept[0])
+        padded, task = random_task(seed, 7, 9, 40)
+        swept = greedy_route(padded, task, Style(1.0, 0.5, 10, 0.7, seed % 8, seed % 2 == 0))
+        improved = local_search(padded, task, swept[1], rounds=10)
+        for value, route in (swept, improved):
+            assert value == pytest.approx(value_of(padded, task, route))
+        gains.append(improved[0] / swept[0])
     assert min(gains) > 1 - 1e-9
     assert np.mean(gains) > 1.02
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_endgame_matches_trying_every_route(seed):
-    board, task = random_task(seed, 3, 4, 4)
+    padded, task = random_task(seed, 3, 4, 4)
     routes = [[0]]
     for _ in range(4):
-        routes = [[*route, cell] for route in routes for cell in board.grid.neighbours(route[-1])]
-    best = max(value_of(board, task, [board.square(cell) for cell in route[1:]]) for route in routes)
-    assert endgame(board, task)[0] == pytest.approx(best)
+        routes = [[*route, cell] for route in routes for cell in padded.grid.neighbours(route[-1])]
+    best = max(value_of(padded, task, [padded.square(cell) for cell in route[1:]]) for route in routes)
+    assert endgame(padded, task)[0] == pytest.approx(best)
 
 
 def test_ways_round_obstacles_are_shortest():
-    board, task = random_task(4, 12, 9, 99)
-    for goal, moves in enumerate(moves_from(board.grid, 0)):
-        assert board.reaches(0, goal) == (moves >= 0)
+    padded, task = random_task(4, 12, 9, 99)
+    for goal, moves in enumerate(moves_from(padded.grid, 0)):
+        assert padded.reaches(0, goal) == (moves >= 0)
         if moves > 0:
-            way = board.way(task.start, board.square(goal))
-            assert value_of(board, task, way) > 0
-            assert (len(way), board.cell(way[-1])) == (moves, goal)
+            way = padded.way(task.start, padded.square(goal))
+            assert value_of(padded, task, way) > 0
+            assert (len(way), padded.cell(way[-1])) == (moves, goal)
 
 
 def test_a_groups_footprint_matches_sampled_members():
@@ -99,5 +99,5 @@ def test_interception_flies_to_where_the_target_will_be():
     grid = Grid(12, 12)
     easts = 2.5 + np.arange(intercept.DEPTH)
     places = np.array([[[east], [8.5]] for east in easts], np.float32)
-    path, _ = intercept.best_path(Board(grid, 1), 4 * 12 + 8, places, np.zeros(1), p_detect=1)
+    path, _ = intercept.best_path(PaddedGrid(grid, 1), 4 * 12 + 8, places, np.zeros(1), p_detect=1)
     assert path[3] == 8 * 12 + 5

@@ -30,7 +30,7 @@ _MAX_STEPS = 300  # a longer wait is taken as forgetting
 MODELS = {
     "find": ((0.7, CellMotion()), (0.3, CellMotion(0.08))),
     "contact": (
-        (0.02, CellMotion()),  # moved by `Haunts`
+        (0.02, CellMotion()),  # moved by `Revisits`
         (0.08, CellMotion()),
         (0.55, CellMotion(0.03, keeps_to_prior=True, extent=occupancy.GROUP)),
         (0.35, CellMotion(0.1)),
@@ -62,7 +62,7 @@ class CellFilter:
 
     @property
     def returning(self) -> Floats:
-        """For `contact`: the map of a target that comes back to its haunts."""
+        """For `contact`: the map of a target that comes back to the places where it was seen."""
         return self.mass[0]
 
     def step(self, arriving: float = 0.0) -> None:

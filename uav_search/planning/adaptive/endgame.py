@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from uav_search.planning.adaptive.board import Board
-from uav_search.planning.adaptive.sweep import Task
+from uav_search.planning.adaptive.greedy import Task
+from uav_search.planning.adaptive.padded_grid import PaddedGrid
 
 MOST_SLOTS = 12
 _PATHS = 3000  # shared between the squares reached, so a small grid is searched more thoroughly
 _LEAST_A_SQUARE = 8
 
 
-def endgame(board: Board, task: Task) -> tuple[float, list[int]]:
+def endgame(padded: PaddedGrid, task: Task) -> tuple[float, list[int]]:
     """The value and the squares of the best route, keeping the best paths to each square at each move."""
     paths, values, times = np.array([[task.start]]), np.zeros(1), np.zeros(1)
     best: tuple[float, list[int]] = (-1.0, [])
     while True:
-        near = paths[:, -1:] + board.offsets
-        arrivals = times[:, None] + board.slots
+        near = paths[:, -1:] + padded.offsets
+        arrivals = times[:, None] + padded.slots
         parents, moves = np.nonzero((task.gains[near] >= 0) & (arrivals <= max(task.slots, 1)))
         if not len(parents):
             return best

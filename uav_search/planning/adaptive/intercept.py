@@ -1,4 +1,4 @@
-"""Finds a target that has slipped away: a beam search against where each walker will be at each move."""
+"""Finds a target that has slipped away: a beam search against where each particle will be at each move."""
 
 from functools import cache
 
@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from uav_search.belief import occupancy
 from uav_search.belief.lattice import Floats
 from uav_search.geo.grid import Grid
-from uav_search.planning.adaptive.board import Board
+from uav_search.planning.adaptive.padded_grid import PaddedGrid
 
 DEPTH = 7  # moves
 HASTE = 0.3  # a look is worth its chance over its time to this power: a lost target costs more than a slow move
 _WIDTH = 12
 _DISCOUNTS = 0.95 ** np.arange(DEPTH, dtype=np.float32)
 _RADIUS = 6  # cells round the vehicle that the search may enter
-_CENTRE = _RADIUS + 2  # walkers beyond the radius are kept on a rim that no look reaches
+_CENTRE = _RADIUS + 2  # particles beyond the radius are kept on a rim that no look reaches
 _SIDE = 2 * _CENTRE + 1
 _BLOCK = (np.arange(-1, 2)[:, None] * _SIDE + np.arange(-1, 2)).reshape(-1, 1)
 
@@ -25,12 +25,14 @@ def share_in_range(grid: Grid, cell: int, places: Floats) -> float:
     return float((np.abs(places - np.array([[col + 0.5], [row + 0.5]])).max(axis=0) < _RADIUS).mean())
 
 
-def best_path(board: Board, cell: int, places: Floats, extents: Floats, p_detect: float) -> tuple[list[int], float]:
+def best_path(
+    padded: PaddedGrid, cell: int, places: Floats, extents: Floats, p_detect: float
+) -> tuple[list[int], float]:
     """The cells with the highest discounted chance of a first hit, and that chance per slot.
 
-    `places` is `DEPTH` x (east, north) x walkers, all equally likely. The beam keeps one path for each end cell.
+    `places` is `DEPTH` x (east, north) x particles, all equally likely. The beam keeps one path for each end cell.
     """
-    grid, count = board.grid, len(extents)
+    grid, count = padded.grid, len(extents)
     south, west = cell // grid.cols - _CENTRE, cell % grid.cols - _CENTRE
     inside = np.clip(places - np.array([[west], [south]], np.float32), 0, _SIDE - 0.01)
     whole, part = np.divmod((inside * occupancy.PARTS).astype(np.intp), occupancy.PARTS)
@@ -38,10 +40,10 @@ def best_path(board: Board, cell: int, places: Floats, extents: Floats, p_detect
     shapes = (extents.astype(np.intp) * occupancy.PARTS + part[:, 1]) * occupancy.PARTS + part[:, 0]
     table = np.float32(p_detect) * occupancy.by_part()
     margin = np.zeros(((_SIDE + 2) * _SIDE + 2, count), np.float32)
-    seen = margin[_SIDE + 1 :]  # window cells x walkers: the chance of a hit at this step
-    usable, paces = _usable(grid, south, west), _paces(board.diagonal_slots)
+    seen = margin[_SIDE + 1 :]  # window cells x particles: the chance of a hit at this step
+    usable, paces = _usable(grid, south, west), _paces(padded.diagonal_slots)
 
-    # Until the walkers are within reach all paths score alike, and the beam keeps those that head for them.
+    # Until the particles are within reach all paths score alike, and the beam keeps those that head for them.
     east, north = inside[-1].mean(axis=1) - 0.5
     astray = 1e-7 * np.hypot(np.arange(_SIDE)[:, None] - north, np.arange(_SIDE) - east).ravel()
 

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from uav_search.errors import InputError
 from uav_search.events.search import Clue, Observation
 from uav_search.geo.grid import Grid
-from uav_search.planning.adaptive.belief import Quarry, Unseen
-from uav_search.planning.adaptive.board import Board
+from uav_search.planning.adaptive.error_rates import ErrorRates
+from uav_search.planning.adaptive.greedy import Task
+from uav_search.planning.adaptive.look_values import look_values
+from uav_search.planning.adaptive.padded_grid import PaddedGrid
 from uav_search.planning.adaptive.peers import Peers
+from uav_search.planning.adaptive.posterior import TargetPosterior, UnseenTargets
 from uav_search.planning.adaptive.pursuit import pursue
-from uav_search.planning.adaptive.router import Effort, best_route
-from uav_search.planning.adaptive.sensor import Sensor
+from uav_search.planning.adaptive.router import Budget, best_route
 from uav_search.planning.adaptive.sightings import Sightings
-from uav_search.planning.adaptive.sweep import Task
-from uav_search.planning.adaptive.worth import look_values
 from uav_search.planning.draws import planner_generator
 from uav_search.planning.planner import Planner, PlannerOptions
 from uav_search.planning.seen import SeenLooks
@@ -30,7 +30,7 @@ _CONTACT_ROUTE_SLOTS = 30  # the targets move, so a longer route would be out of
 _FADE_SLOTS = 300  # a find at the end of the route is still worth much: early matters, but at all matters more
 _REVIEW_SLOTS = 5
 _FLEET_REVIEW_SLOTS = 3  # peers change the map faster
-_THOROUGH, _ROUTINE, _QUICK = Effort(16, 15), Effort(2, 4), Effort(2, 0)
+_THOROUGH, _ROUTINE, _QUICK = Budget(16, 15), Budget(2, 4), Budget(2, 0)
 
 
 class AdaptivePlanner(Planner):
@@ -39,9 +39,13 @@ class AdaptivePlanner(Planner):
     def __init__(self, grid: Grid, options: PlannerOptions) -> None:
         super().__init__(grid, options)
         self._random = planner_generator(options.seed, options.vehicle)
-        self._belief = Unseen(grid, options) if options.objective == "find" else Quarry(grid, options, self._random)
-        self._board = Board(grid, options.diagonal_slots)
-        self._sightings = Sightings(Sensor.of(options))
+        self._belief = (
+            UnseenTargets(grid, options)
+            if options.objective == "find"
+            else TargetPosterior(grid, options, self._random)
+        )
+        self._padded = PaddedGrid(grid, options.diagonal_slots)
+        self._sightings = Sightings(ErrorRates.of(options))
         self._seen = SeenLooks()
         self._peers = Peers()
         self._slots_left = float(options.horizon)
@@ -52,24 +56,24 @@ class AdaptivePlanner(Planner):
 
     def next_cell(self, cell: int) -> int:
         self.grid.require_open(cell)
-        cell, board = int(cell), self._board
-        here = board.square(cell)
+        cell, padded = int(cell), self._padded
+        here = padded.square(cell)
         self._belief.step()
         self._sightings.wait(1)
         self._peers.wait(1)
-        if self._route and (cell != self._chosen or not board.is_move(here, self._route[0])):
-            reachable = board.reaches(cell, board.cell(self._route[0]))
-            self._route = board.way(here, self._route[0]) + self._route[1:] if reachable else []
+        if self._route and (cell != self._chosen or not padded.is_move(here, self._route[0])):
+            reachable = padded.reaches(cell, padded.cell(self._route[0]))
+            self._route = padded.way(here, self._route[0]) + self._route[1:] if reachable else []
             self._review_in = 0
-        if sightings := [seen for seen in self._sightings.to_confirm() if board.reaches(cell, seen)]:
-            square = board.way(here, board.square(sightings[0]))[0]
+        if sightings := [seen for seen in self._sightings.to_confirm() if padded.reaches(cell, seen)]:
+            square = padded.way(here, padded.square(sightings[0]))[0]
         else:
             if self._review_in <= 0 or not self._route:
                 self._review(cell)
             self._review_in -= 1
             square = self._route.pop(0)
-        self._slots_left -= float(board.move_slots(np.array(square - here)))
-        self._chosen = board.cell(square)
+        self._slots_left -= float(padded.move_slots(np.array(square - here)))
+        self._chosen = padded.cell(square)
         return self._chosen
 
     def observe(self, observation: Observation) -> None:
@@ -111,9 +115,9 @@ class AdaptivePlanner(Planner):
     def intent(self) -> list[tuple[int, float]]:
         if self._chosen is None:
             return []
-        board, cells = self._board, [self._chosen]
-        if self._route and board.is_move(board.square(self._chosen), self._route[0]):
-            cells += map(board.cell, self._route[: INTENT_CELLS - 1])
+        padded, cells = self._padded, [self._chosen]
+        if self._route and padded.is_move(padded.square(self._chosen), self._route[0]):
+            cells += map(padded.cell, self._route[: INTENT_CELLS - 1])
         values = look_values(self._belief, self._peers, cells, self.options.p_detect)
         if self._chosen in self._sightings.to_confirm():
             values[0] = CONFIRMING_VALUE
@@ -160,24 +164,26 @@ class AdaptivePlanner(Planner):
             self._route = []
 
     def _review(self, cell: int) -> None:
-        board, belief, p_detect = self._board, self._belief, self.options.p_detect
-        if isinstance(belief, Quarry) and (path := pursue(belief, board, cell, p_detect, self._peers.next_cells())):
-            self._route, self._review_in = [board.square(step) for step in path], len(path)
+        padded, belief, p_detect = self._padded, self._belief, self.options.p_detect
+        if isinstance(belief, TargetPosterior) and (
+            path := pursue(belief, padded, cell, p_detect, self._peers.next_cells())
+        ):
+            self._route, self._review_in = [padded.square(step) for step in path], len(path)
             return
-        gains = board.lay(p_detect * self._peers.discount(belief.presence(cell), p_detect) + 1e-12, cell)
+        gains = padded.lay(p_detect * self._peers.discount(belief.presence(cell), p_detect) + 1e-12, cell)
         left = self._slots_left if self._slots_left > 0 else _FIND_ROUTE_SLOTS  # past the horizon: no end is in sight
         self._review_in = _FLEET_REVIEW_SLOTS if self._peers else _REVIEW_SLOTS
-        here = board.square(cell)
-        approach = board.way_slots(here, int(gains.argmax()))  # a route that ends before the best ground ignores it
-        if isinstance(belief, Quarry):
+        here = padded.square(cell)
+        approach = padded.way_slots(here, int(gains.argmax()))  # a route that ends before the best ground ignores it
+        if isinstance(belief, TargetPosterior):
             slots = min(left, max(_CONTACT_ROUTE_SLOTS, approach + _CONTACT_ROUTE_SLOTS / 4))
             # A group is wider than a cell: a look also rules out part of the cells beside it, and not all of its own.
             task = Task(gains, here, slots, 1.3 * slots + 2, 1 - 0.8 * p_detect, 1 - 0.3 * p_detect)
-            effort = _QUICK
+            budget = _QUICK
         else:
             lasting = approach + belief.field.lasting_slots()
             slots = min(left, lasting, approach + _FIND_ROUTE_SLOTS)
             task = Task(gains, here, slots, slots + min(_FADE_SLOTS, lasting / 2), 1 - p_detect)
-            effort = _THOROUGH if self._surprised else _ROUTINE
-        self._route = best_route(board, task, self._route, effort, self._random)
+            budget = _THOROUGH if self._surprised else _ROUTINE
+        self._route = best_route(padded, task, self._route, budget, self._random)
         self._surprised = False

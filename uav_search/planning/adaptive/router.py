@@ -1,4 +1,4 @@
-"""Searches for a better route: greedy sweeps in random styles, of which the best are polished."""
+"""Searches for a better route: greedy routes in random styles, of which the best are improved."""
 
 from typing import NamedTuple
 
@@ -6,40 +6,42 @@ import numpy as np
 
 from uav_search.belief.lattice import Floats, Indices
 from uav_search.planning.adaptive import endgame
-from uav_search.planning.adaptive.board import Board
-from uav_search.planning.adaptive.polish import polish
-from uav_search.planning.adaptive.sweep import Style, Task, sweep
+from uav_search.planning.adaptive.greedy import Style, Task, greedy_route
+from uav_search.planning.adaptive.local_search import local_search
+from uav_search.planning.adaptive.padded_grid import PaddedGrid
 
 _VENTURES = 0.3
-_POLISHED = 4
-_PROMISING = 0.985  # of the best value; polish rarely makes up more
+_IMPROVED = 4
+_PROMISING = 0.985  # of the best value; local search rarely makes up more
 
 
-class Effort(NamedTuple):
-    sweeps: int
-    polish_rounds: int
+class Budget(NamedTuple):
+    greedy_routes: int
+    search_rounds: int
 
 
-def best_route(board: Board, task: Task, current: list[int], effort: Effort, random: np.random.Generator) -> list[int]:
+def best_route(
+    padded: PaddedGrid, task: Task, current: list[int], budget: Budget, random: np.random.Generator
+) -> list[int]:
     """The squares of the best route found. The current one, lengthened or cut to the time left, wins a tie."""
     richest = _richest(task.gains, int(task.slots) + 1)
     count = len(richest)
-    routes = [sweep(board, task, _style(task, richest, random), current)]
-    for _ in range(effort.sweeps):
+    routes = [greedy_route(padded, task, _style(task, richest, random), current)]
+    for _ in range(budget.greedy_routes):
         # Half start afresh, and half keep the beginning of the best so far. Some then try a rich square further off.
         best = max(routes, key=_value)[1]
         cut, venture, rank = random.random(3).tolist()
         prefix = best[: max(0, int((2 * cut - 1) * len(best)))]
         if venture < _VENTURES:
-            prefix += board.way((prefix or [task.start])[-1], int(richest[int(rank**2 * count)]))
-        routes.append(sweep(board, task, _style(task, richest, random), prefix))
-    if effort.polish_rounds:
+            prefix += padded.way((prefix or [task.start])[-1], int(richest[int(rank**2 * count)]))
+        routes.append(greedy_route(padded, task, _style(task, richest, random), prefix))
+    if budget.search_rounds:
         if task.slots <= endgame.MOST_SLOTS:
-            routes.append(endgame.endgame(board, task))
-        rivals = sorted(routes[1:], key=_value, reverse=True)[: min(1 + effort.sweeps // 6, _POLISHED)]
-        bar = _PROMISING * _value(max(routes, key=_value))
-        routes = [routes[0], *(rival for rival in rivals if _value(rival) >= bar)]
-        routes = [polish(board, task, route, effort.polish_rounds) for _, route in routes]
+            routes.append(endgame.endgame(padded, task))
+        rivals = sorted(routes[1:], key=_value, reverse=True)[: min(1 + budget.greedy_routes // 6, _IMPROVED)]
+        threshold = _PROMISING * _value(max(routes, key=_value))
+        routes = [routes[0], *(rival for rival in rivals if _value(rival) >= threshold)]
+        routes = [local_search(padded, task, route, budget.search_rounds) for _, route in routes]
     return max(routes, key=_value)[1]
 
 

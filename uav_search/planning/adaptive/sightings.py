@@ -6,7 +6,7 @@ from typing import Any
 
 from uav_search.belief.lattice import Floats
 from uav_search.events.search import Observation
-from uav_search.planning.adaptive.sensor import Sensor
+from uav_search.planning.adaptive.error_rates import ErrorRates
 
 _DECISIVE = math.log(20)  # Wald's test, with about 5% of each error
 _SLOTS = 8  # a sighting is let go after this long, whatever the looks show, or if none come
@@ -24,14 +24,14 @@ class _Test:
 class Sightings:
     """A sequential probability ratio test for each cell with a hit. Every vehicle's looks count towards it."""
 
-    def __init__(self, sensor: Sensor) -> None:
-        self._sensor = sensor
+    def __init__(self, sensor: ErrorRates) -> None:
+        self._rates = sensor
         self._open: dict[int, _Test] = {}
         self._settled: set[int] = set()
 
     def observe(self, observation: Observation, own: bool) -> None:
         cell = observation.cell
-        seen, false = self._sensor.chances(observation)
+        seen, false = self._rates.chances(observation)
         if test := self._open.get(cell):
             test.log_ratio += math.log(seen / false if observation.detected else (1 - seen) / (1 - false))
             test.lift *= seen / false / (1 - seen) if observation.detected else 1

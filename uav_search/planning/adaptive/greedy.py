@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from uav_search.belief.lattice import Floats
-from uav_search.planning.adaptive.board import Board
+from uav_search.planning.adaptive.padded_grid import PaddedGrid
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,17 @@ class Style(NamedTuple):
     clockwise: bool
 
 
-def sweep(board: Board, task: Task, style: Style, prefix: Sequence[int] = ()) -> tuple[float, list[int]]:
+def greedy_route(padded: PaddedGrid, task: Task, style: Style, prefix: Sequence[int] = ()) -> tuple[float, list[int]]:
     """The value and the squares of a route that starts with `prefix`. It has at least one move."""
     gain_map = task.gains.copy()
     capped = np.clip(gain_map, 0, style.ceiling)
     crowd_map = np.zeros_like(capped)
-    width = board.width
+    width = padded.width
     crowd_map[width:-width] = capped[: -2 * width] + capped[2 * width :]
     crowd_map[1:-1] += capped[:-2] + capped[2:]
     # Scalar reads of a memoryview are several times faster than those of an array.
     gains, crowd = (cast(MutableSequence[float], array.data) for array in (gain_map, crowd_map))
-    offsets, move_slots = board.offsets.tolist(), board.slots.tolist()
+    offsets, move_slots = padded.offsets.tolist(), padded.slots.tolist()
     slots_of = dict(zip(offsets, move_slots, strict=True))
     ring = [(style.first_move + (-turn if style.clockwise else turn)) % 8 + 1 for turn in range(8)]
     moves = [(offsets[move], 1 / move_slots[move]) for move in [*sorted(ring, key=lambda move: 1 - move % 2), 0]]
@@ -61,9 +61,9 @@ def sweep(board: Board, task: Task, style: Style, prefix: Sequence[int] = ()) ->
                     best, choice = score * (1 + 1e-9 if score > 0 else 1), square
             queue = [choice]
             if gains[choice] < style.loyalty * elsewhere:
-                goal, elsewhere = _best_elsewhere(board, gain_map, here, style.patience, task.slots - time)
+                goal, elsewhere = _best_elsewhere(padded, gain_map, here, style.patience, task.slots - time)
                 if gains[choice] < style.loyalty * elsewhere and goal != here:
-                    queue = board.way(here, goal)[::-1]
+                    queue = padded.way(here, goal)[::-1]
         square = queue.pop()
         time += slots_of[square - here]
         if time > task.slots and route:
@@ -80,15 +80,15 @@ def sweep(board: Board, task: Task, style: Style, prefix: Sequence[int] = ()) ->
                 gains[square] *= kept_beside
 
 
-def _best_elsewhere(board: Board, gains: Floats, here: int, patience: float, slots: float) -> tuple[int, float]:
+def _best_elsewhere(padded: PaddedGrid, gains: Floats, here: int, patience: float, slots: float) -> tuple[int, float]:
     """The square with the best gain a slot, counting the way there, and that rate."""
-    width = board.width
+    width = padded.width
     ground = np.maximum(gains, 0)
     around = ground.copy()
     around[1:-1] += ground[:-2] + ground[2:]
     ground[width:-width] = around[: -2 * width] + around[width:-width] + around[2 * width :]
     worth = np.minimum(gains, 0.3 * gains + 0.7 / 6 * ground)  # a lone rich square does not last
     patience = min(patience, slots + 1)
-    rates = worth * (patience / (patience - 1 + np.maximum(board.distances(here), 1))).ravel()
+    rates = worth * (patience / (patience - 1 + np.maximum(padded.distances(here), 1))).ravel()
     goal = int(rates.argmax())
     return goal, float(rates[goal])

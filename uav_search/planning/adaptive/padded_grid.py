@@ -10,7 +10,7 @@ from uav_search.planning.baselines.paths import moves_from
 CLOSED = -1e9  # the gain of a square that cannot be entered
 
 
-class Board:
+class PaddedGrid:
     """A square is a cell's number on the bordered grid."""
 
     def __init__(self, grid: Grid, diagonal_slots: float) -> None:

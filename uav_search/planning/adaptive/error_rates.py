@@ -8,14 +8,14 @@ from uav_search.planning.planner import PlannerOptions
 _LEAST_COVERAGE_OF_A_HIT = 0.05
 
 
-class Sensor(NamedTuple):
+class ErrorRates(NamedTuple):
     """Neither outcome is ever taken as certain, so no run of looks can leave the belief empty."""
 
     p_detect: float
     p_false_alarm: float
 
     @classmethod
-    def of(cls, options: PlannerOptions) -> "Sensor":
+    def of(cls, options: PlannerOptions) -> "ErrorRates":
         p_detect = min(options.p_detect, 0.999)
         return cls(p_detect, min(max(options.p_false_alarm, 1e-5), 0.99 * p_detect))
 

@@ -8,22 +8,22 @@ from uav_search.belief.cell_filter import CellFilter
 from uav_search.belief.lattice import Floats
 from uav_search.events.search import Clue, Observation
 from uav_search.geo.grid import Grid
-from uav_search.planning.adaptive.haunts import Haunts
-from uav_search.planning.adaptive.sensor import Sensor
-from uav_search.planning.adaptive.track import Track
+from uav_search.planning.adaptive.error_rates import ErrorRates
+from uav_search.planning.adaptive.particle_filter import ParticleFilter
+from uav_search.planning.adaptive.revisits import Revisits
 from uav_search.planning.planner import PlannerOptions
 
-JUMP = 0.002  # a slot: the chance that the target does what no walker would, and may be anywhere
+JUMP = 0.002  # a slot: the chance that the target does what no particle would, and may be anywhere
 _NEGLIGIBLE = 2e-3  # a track this unlikely is dropped
 _SURE = 0.99
-_MAX_WAIT_SLOTS = 200  # by then the walkers have spread as far as they will
+_MAX_WAIT_SLOTS = 200  # by then the particles have spread as far as they will
 
 
-class Unseen:
+class UnseenTargets:
     """For `find`: the density of the targets not yet seen, however many. A look thins it, hit or miss."""
 
     def __init__(self, grid: Grid, options: PlannerOptions) -> None:
-        self._sensor = Sensor.of(options)
+        self._rates = ErrorRates.of(options)
         self._slot_s = options.slot_s
         self.field = CellFilter(grid, options.prior, options.objective, options.horizon)
 
@@ -35,7 +35,7 @@ class Unseen:
         self.field.wait(slots)
 
     def observe(self, observation: Observation, age_slots: float) -> None:
-        self.field.miss(observation.cell, self._sensor.chances(observation)[0], age_slots)
+        self.field.miss(observation.cell, self._rates.chances(observation)[0], age_slots)
         self._normalise()
 
     def add_clue(self, clue: Clue) -> None:
@@ -71,18 +71,18 @@ class Unseen:
         self.field.mass *= 1 / self.field.mass.sum()
 
 
-class Quarry(Unseen):
-    """For `contact`: the posterior of one target or group. The `CellFilter` and the `Track` share a total of 1."""
+class TargetPosterior(UnseenTargets):
+    """For `contact`: one target or group. The `CellFilter` and the `ParticleFilter` share a total of 1."""
 
     def __init__(self, grid: Grid, options: PlannerOptions, random: np.random.Generator) -> None:
         super().__init__(grid, options)
-        self.track = Track(grid, random)
+        self.track = ParticleFilter(grid, random)
         self.tracked = 0.0  # the track's share
-        self._haunts = Haunts(self.field.prior)
+        self._revisits = Revisits(self.field.prior)
         self._decoys: set[int] = set()
 
     def step(self) -> None:
-        taken = self._haunts.step(self.field.returning, self.tracked)
+        taken = self._revisits.step(self.field.returning, self.tracked)
         if self.tracked:
             self.track.weights *= 1 - JUMP - taken
             self.track.step()
@@ -102,7 +102,7 @@ class Quarry(Unseen):
 
     def observe(self, observation: Observation, age_slots: float) -> None:
         cell = observation.cell
-        seen, false = self._sensor.chances(observation)
+        seen, false = self._rates.chances(observation)
         if observation.detected and cell not in self._decoys:
             if_false = self.field.mass * false
             untracked = self.field.miss(cell, seen - false, age_slots)
@@ -111,7 +111,7 @@ class Quarry(Unseen):
                 self.track.weights *= false + (seen - false) * self.track.in_cell(cell, age_slots)
             self.track.add(cell, untracked, age_slots)
             self._normalise()
-            self._haunts.note_hit(cell, self.tracked)
+            self._revisits.note_hit(cell, self.tracked)
             self.track.learned |= self.tracked > _SURE
             self.field.forget_looks()
         else:
@@ -131,7 +131,7 @@ class Quarry(Unseen):
             self._decoys.discard(cell)
             return
         self._decoys.add(cell)
-        self._haunts.hits.flat[cell] = 0
+        self._revisits.hits.flat[cell] = 0
         if self.tracked:
             self.track.weights *= ~self.track.in_cells(cell).any(axis=1)
             self._normalise()
@@ -143,13 +143,13 @@ class Quarry(Unseen):
         return super().centres() + (self.track.centres() if self.tracked else 0)
 
     def state(self) -> dict[str, Any]:
-        parts = {"track": self.track.state(), "haunts": self._haunts.state()}
+        parts = {"track": self.track.state(), "haunts": self._revisits.state()}
         return super().state() | parts | {"tracked": self.tracked, "decoys": sorted(self._decoys)}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         self.track.restore(state["track"])
-        self._haunts.restore(state["haunts"])
+        self._revisits.restore(state["haunts"])
         self.tracked = state["tracked"]
         self._decoys = set(state["decoys"])
 

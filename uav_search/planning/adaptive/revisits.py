@@ -7,7 +7,9 @@ import numpy as np
 from uav_search.belief.lattice import Floats
 from uav_search.belief.packing import pack, unpack
 
-_LOST_SLOTS = range(22, 46)  # after the last hit; over these about 70% of a lost track is expected back at its haunts
+_LOST_SLOTS = range(
+    22, 46
+)  # after the last hit; over these about 70% of a lost track is expected back at the places where it was seen
 _RETURN = 0.05  # a slot, in that time
 _MIXING = 0.1  # a slot: the chance that a returning target has gone on to another place
 _UNSEEN_VISITS = 9.0  # a target is in a cell about this many times as often as it is seen there
@@ -16,7 +18,7 @@ _MOST_KNOWN = 0.8  # some of its places are always still unknown
 _MEMORY_SLOTS = 2000.0
 
 
-class Haunts:
+class Revisits:
     """The share of time that the target spends in each cell, from the hits. It finds a patrol or a bus route again."""
 
     def __init__(self, prior: Floats) -> None:

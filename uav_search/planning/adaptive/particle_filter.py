@@ -1,4 +1,4 @@
-"""Follows a target that has been seen: a particle filter over its place, course, home and habits."""
+"""Follows a target that has been seen: a particle filter over its place, course, home and parameters."""
 
 import math
 from typing import Any
@@ -10,49 +10,49 @@ from uav_search.belief.cell_filter import widened
 from uav_search.belief.lattice import Floats, Indices, totals
 from uav_search.belief.packing import pack, unpack
 from uav_search.geo.grid import Grid
-from uav_search.planning.adaptive.walkers import (
+from uav_search.planning.adaptive.particle_motion import (
     EAST,
     EXTENT,
-    HABITS,
     NORTH,
+    PARAMETERS,
     ROWS,
     STEP_EAST,
     STEP_NORTH,
-    Walkers,
+    ParticleMotion,
     birth_side,
 )
 
 COUNT = 3000
 _MIDDLE = (2 * occupancy.REACH + 1) ** 2 // 2
-_STALE_SLOTS = 6.0  # a look this old says little about where a walker is now
+_STALE_SLOTS = 6.0  # a look this old says little about where a particle is now
 
 
-class Track:
-    """Weighted walkers. The weights sum to the chance that the target is one of them, and not in the `CellFilter`."""
+class ParticleFilter:
+    """Weighted particles. The weights sum to the chance that the target is one of them, and not in the `CellFilter`."""
 
     def __init__(self, grid: Grid, random: np.random.Generator) -> None:
         self._grid = grid
         self._random = random
-        self._walkers = Walkers(grid, random)
+        self._motion = ParticleMotion(grid, random)
         self.table: Floats = np.zeros((ROWS, COUNT), np.float32)
         self.weights: Floats = np.zeros(COUNT)
-        self.learned = False  # the walkers' habits come from a real target
-        self._in_cell: dict[int, Floats] = {}  # until the walkers change: a fleet looks at the same few cells
+        self.learned = False  # the particles' parameters come from a real target
+        self._in_cell: dict[int, Floats] = {}  # until the particles change: a fleet looks at the same few cells
 
     def step(self) -> None:
         total = self.weights.sum()
         if total**2 < 0.6 * COUNT * (self.weights @ self.weights):
             self._resample(self.table, self.weights)
-        self._walkers.step(self.table)
+        self._motion.step(self.table)
         self._in_cell.clear()
 
     def in_cells(self, cell: int, slots_ahead: float = 0.0) -> Floats:
-        """Walkers x 25: the chance that each has a member in each of the cells round this one, if it holds course."""
+        """Particles x 25: the chance that each has a member in each of the cells round this one, if it holds course."""
         rows, table = self._around(cell, slots_ahead)
         return table.take(rows, axis=0)
 
     def in_cell(self, cell: int, age_slots: float = 0.0) -> Floats:
-        """The chance that each walker had a member in the cell. Walkers move in whole slots, so ages are rounded."""
+        """The chance that each particle had a member in the cell. They move in whole slots, so ages are rounded."""
         age = round(min(age_slots, 10 * _STALE_SLOTS))
         if age:
             chance = self._chance(cell, -min(age, _STALE_SLOTS))
@@ -76,17 +76,17 @@ class Track:
             return
         row, col = divmod(cell, self._grid.cols)
         count = math.ceil(2 * COUNT * mass / total) + 50  # about half will be weighed out
-        born = self._walkers.draw(count, col + 0.5, row + 0.5, self.table[HABITS] if self.learned else None)
+        born = self._motion.draw(count, col + 0.5, row + 0.5, self.table[PARAMETERS] if self.learned else None)
         rows, table = occupancy.around(born[EAST], born[NORTH], born[EXTENT], row, col)
         weights = table[rows, _MIDDLE].astype(np.float64) * birth_side(born) ** 2
         for _ in range(round(min(age_slots, 10 * _STALE_SLOTS))):
-            self._walkers.step(born)
+            self._motion.step(born)
         self._resample(np.hstack([self.table, born]), np.concatenate([self.weights, weights * mass / weights.sum()]))
 
     def forecast(self, weights: Floats, count: int, slots: int) -> tuple[Floats, Floats]:
-        """The places, as slots x 2 x count, and the extents of a sample of the walkers."""
+        """The places, as slots x 2 x count, and the extents of a sample of the particles."""
         sample = self.table.take(self._pick(weights, count), axis=1)
-        return self._walkers.forecast(sample, slots), sample[EXTENT]
+        return self._motion.forecast(sample, slots), sample[EXTENT]
 
     def centres(self, wide: bool | None = None) -> Floats:
         """Rows x cols: the chance of the target's centre in each cell."""

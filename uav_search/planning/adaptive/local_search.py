@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_search.belief.lattice import Floats, Indices
-from uav_search.planning.adaptive.board import Board
-from uav_search.planning.adaptive.sweep import Task
+from uav_search.planning.adaptive.greedy import Task
+from uav_search.planning.adaptive.padded_grid import PaddedGrid
 
 _CANDIDATES = 40
 _TAIL = 6  # the last looks, whose mean gain is what one more slot would bring
@@ -27,13 +27,13 @@ class _Flown(NamedTuple):
     value: float
 
 
-def polish(board: Board, task: Task, route: list[int], rounds: int) -> tuple[float, list[int]]:
+def local_search(padded: PaddedGrid, task: Task, route: list[int], rounds: int) -> tuple[float, list[int]]:
     """The value and the squares of a route at least as good."""
-    flown = _fly(board, task, [task.start, *route])
+    flown = _fly(padded, task, [task.start, *route])
     for _ in range(rounds if len(flown.squares) > 2 else 0):
-        changes = _best_changes(board, task, flown)
+        changes = _best_changes(padded, task, flown)
         while changes:
-            changed = _fly(board, task, _extended(board, task, _apply(flown.squares.tolist(), changes)))
+            changed = _fly(padded, task, _extended(padded, task, _apply(flown.squares.tolist(), changes)))
             if changed.value > flown.value * (1 + 1e-9):
                 flown = changed
                 break
@@ -43,10 +43,10 @@ def polish(board: Board, task: Task, route: list[int], rounds: int) -> tuple[flo
     return flown.value, flown.squares[1:].tolist()
 
 
-def _fly(board: Board, task: Task, route: list[int]) -> _Flown:
+def _fly(padded: PaddedGrid, task: Task, route: list[int]) -> _Flown:
     squares = np.array(route)
     times = np.zeros(len(squares))
-    board.move_slots(squares[1:] - squares[:-1]).cumsum(out=times[1:])
+    padded.move_slots(squares[1:] - squares[:-1]).cumsum(out=times[1:])
     count = max(int(times.searchsorted(task.slots, side="right")), 2)
     squares, times = squares[:count], times[:count]
     order = squares[1:].argsort(kind="stable") + 1
@@ -60,21 +60,21 @@ def _fly(board: Board, task: Task, route: list[int]) -> _Flown:
     return _Flown(squares, times, gains, next_look, float(gains @ (1 - times / task.fade_slots)))
 
 
-def _extended(board: Board, task: Task, route: list[int]) -> list[int]:
+def _extended(padded: PaddedGrid, task: Task, route: list[int]) -> list[int]:
     """The route with any time that was saved spent greedily at its end."""
     squares = np.array(route)
-    spare = int(task.slots - board.move_slots(squares[1:] - squares[:-1]).sum())
+    spare = int(task.slots - padded.move_slots(squares[1:] - squares[:-1]).sum())
     if spare > 0:
         left = task.gains.copy()
         np.multiply.at(left, squares[1:], task.kept)
         for _ in range(spare):
-            near = route[-1] + board.offsets
-            route.append(int(near[(np.where(task.gains[near] < 0, -1, left[near]) / board.slots).argmax()]))
+            near = route[-1] + padded.offsets
+            route.append(int(near[(np.where(task.gains[near] < 0, -1, left[near]) / padded.slots).argmax()]))
             left[route[-1]] *= task.kept
     return route
 
 
-def _best_changes(board: Board, task: Task, flown: _Flown) -> list[tuple[int, int, int, int]]:
+def _best_changes(padded: PaddedGrid, task: Task, flown: _Flown) -> list[tuple[int, int, int, int]]:
     """The most promising changes that can be made together, as (kind, look, square, other look), the best first."""
     squares, times, gains, next_look, _ = flown
     last = len(squares) - 1
@@ -93,23 +93,23 @@ def _best_changes(board: Board, task: Task, flown: _Flown) -> list[tuple[int, in
     # Without a look, the next one at its square inherits its gain.
     loss = gains * weights - np.where(next_look, (gains - gains[next_look]) * weights[next_look], 0)
     drop = np.full(last + 1, -np.inf)
-    saved = times[2:] - times[:-2] - board.move_slots(squares[2:] - squares[:-2])
+    saved = times[2:] - times[:-2] - padded.move_slots(squares[2:] - squares[:-2])
     drop[1:-1] = (delay[1:-1]) * saved - loss[1:-1]
 
     # Rows are the looks but the last; columns are the squares one move on from each.
     looks = np.arange(last)[:, None]
-    near = squares[:-1, None] + board.offsets
+    near = squares[:-1, None] + padded.offsets
     first, other = first_look[near], last_look[near]
     weight, price = weights[1:, None], delay[1:, None]
     ahead = np.where(first > looks, first, 0)
     worth = left[near] * weight + np.where(ahead, (gains[ahead] - left[near]) * (weight - weights[ahead]), 0)
-    onward = board.move_slots(squares[1:, None] - near)
-    detour = delay[:-1, None] * (board.slots + onward - np.diff(times)[:, None])
+    onward = padded.move_slots(squares[1:, None] - near)
+    detour = delay[:-1, None] * (padded.slots + onward - np.diff(times)[:, None])
     profits = np.full((5, last, 9), -np.inf)
     profits[_ADD] = worth - detour
-    longer = board.slots + board.move_slots(squares[2:, None] - near[:-1]) - (times[2:] - times[:-2])[:, None]
+    longer = padded.slots + padded.move_slots(squares[2:, None] - near[:-1]) - (times[2:] - times[:-2])[:, None]
     profits[_SWAP, :-1] = worth[:-1] - price[:-1] * longer
-    profits[_SWAP, -1] = worth[-1] - price[-1] * (board.slots - (times[-1] - times[-2]))
+    profits[_SWAP, -1] = worth[-1] - price[-1] * (padded.slots - (times[-1] - times[-2]))
     profits[_SWAP] -= np.where(near == squares[1:, None], np.inf, loss[1:, None])
     moved = np.where(ahead, ahead, other)
     apart = (moved > looks + 1) | (moved < looks)
@@ -117,8 +117,8 @@ def _best_changes(board: Board, task: Task, flown: _Flown) -> list[tuple[int, in
     # Looks from the next one to `end` are flown backwards.
     end = np.where(ahead > looks + 1, ahead, other)
     after = np.minimum(end + 1, last)
-    rejoin = np.where(end == last, 0, board.move_slots(squares[after] - squares[1:, None]) - times[after] + times[end])
-    enter = board.slots - np.diff(times)[:, None]
+    rejoin = np.where(end == last, 0, padded.move_slots(squares[after] - squares[1:, None]) - times[after] + times[end])
+    enter = padded.slots - np.diff(times)[:, None]
     span_gain, span_moment = gained[end] - gained[:-1, None], moments[end] - moments[:-1, None]
     later = (times[1:, None] + times[end] + enter) * span_gain - 2 * span_moment
     reverse = -later / task.fade_slots - delay[end] * (enter + rejoin)
