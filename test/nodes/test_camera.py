@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 import pytest
@@ -21,11 +21,12 @@ from std_msgs.msg import Header
 from support.filming import BARREL, camera_mission, orientation
 from support.sensing import of_type
 
-from uav_search.errors import SettingError
+from uav_search.errors import InputError, SettingError
 from uav_search.events.core import Health, Notice
 from uav_search.events.search import Looks
 from uav_search.events.sensing import Finds
-from uav_search.events.vehicle import Pose, SlotClosed
+from uav_search.events.vehicle import FlightStatus, Phase, Pose, SlotClosed
+from uav_search.formats.footage.bags import Shot, read_bag
 from uav_search.formats.run_folder import Run, RunFolder
 from uav_search.nodes.camera import CameraFeed
 from uav_search.nodes.host import Host
@@ -55,9 +56,9 @@ class Rig:
         self.node = stack.enter_context(closing(Shell("perception", self.mission, "uav1", run)))
         core = Perception(self.mission, "uav1", with_camera=True)
         host = stack.enter_context(closing(Host(self.node, core, RunFolder(folder), run)))
-        stack.enter_context(closing(CameraFeed(self.node, self.camera, core, host.handle)))
+        stack.enter_context(closing(CameraFeed(self.node, self.camera, core, host.handle, folder / "frames")))
         self.other = stack.enter_context(closing(Shell("driver", self.mission, "uav1", run)))
-        self.other.advertise([Pose, SlotClosed])
+        self.other.advertise([Pose, SlotClosed, FlightStatus])
         for shell in (self.node, self.other):
             shell.every(0.02, lambda: None)  # so that each gives the other its turn
         self.qos = QoSProfile(depth=1)
@@ -125,8 +126,8 @@ def placed(find):
 def test_a_colour_image_becomes_a_look_and_a_find(rig):
     rig = rig()
     find = rig.find(lambda header: rig.send_raw(header, rig.picture()[..., ::-1].copy(), "rgb8", padding=7), placed)
-    blue, _, red = cv2.imdecode(np.frombuffer(find.thumbnail_jpeg, np.uint8), cv2.IMREAD_COLOR)[48, 48]
-    assert red > 160 > 80 > blue
+    blue, _, red = cv2.split(cv2.imdecode(np.frombuffer(find.thumbnail_jpeg, np.uint8), cv2.IMREAD_COLOR))
+    assert np.count_nonzero((red > 160) & (blue < 80)) > 200
 
     def reliabilities():
         subscriptions = rig.other.node.get_subscriptions_info_by_topic("/uav1/camera/image_raw")
@@ -221,3 +222,23 @@ def test_bad_images_and_a_missing_calibration_are_reported_and_the_node_carries_
     assert rig.notice(lambda header: rig.send_raw(header, rig.picture(), "nv99"), "nv99")
     assert rig.notice(lambda header: rig.send_raw(header, rig.picture(), "bgr8"), "no calibrated CameraInfo")
     assert rig.find(lambda header: rig.send_raw(header, rig.picture(), "bgr8"))
+
+
+def test_early_stamps_are_reported_and_frames_are_recorded_in_the_air(rig, tmp_path):
+    rig = rig(record_mb=50)
+
+    def publish(header):
+        header.stamp.sec -= 1
+        rig.other.publish(FlightStatus(time.time(), Phase.SEARCHING, airborne=True))
+        rig.send_raw(header, rig.picture(), "bgr8")
+
+    def recorded():
+        with suppress(InputError):
+            footage = list(read_bag(tmp_path / "frames" / "uav1-0.mcap", rig.camera, "uav1", lambda _: None))
+            return [item for item in footage if isinstance(item, Shot) and item.load()[1]]
+
+    assert rig.notice(publish, "timed by their arrival")
+    rig.run(publish, (tmp_path / "frames" / "uav1-0.mcap").exists)
+    shot = rig.run(publish, recorded)[-1]
+    assert shot.arrived_s - shot.stamp_s >= 1
+    assert (shot.load()[0].shape, shot.load()[1]) == ((256, 320, 3), BARREL)

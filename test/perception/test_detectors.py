@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support.thermal import labelled_frames, score
 
 from uav_search.errors import InputError
+from uav_search.events.sensing import Box
 from uav_search.mission.sensor import CameraSettings
 from uav_search.perception.camera import images
 from uav_search.perception.camera.colour import detect_bright_colours
@@ -118,6 +119,27 @@ def test_colour_encodings_with_padded_rows(encoding, tile):
     image = images.from_raw(data, encoding, *size)
     assert image.shape == (size[1], size[0], 3)
     assert np.abs(image - np.array([20, 100, 200])).max() <= 2
+
+
+@pytest.mark.parametrize(("encoding", "colour"), [("nv12", (78, 178)), ("nv21", (178, 78))])
+@pytest.mark.parametrize(("padding", "step"), [(0, 20), (12, 32), (0, 30)])
+def test_planar_colour_with_padded_rows_or_a_step_that_counts_both_planes(encoding, colour, padding, step):
+    planes = np.vstack([np.full((16, 20), 120), np.tile(colour, (8, 10))]).astype(np.uint8)
+    image = images.from_raw(packed(planes, padding)[0], encoding, 20, 16, step)
+    assert image.shape == (16, 20, 3)
+    assert np.abs(image - np.array([20, 100, 200])).max() <= 2
+
+
+@pytest.mark.parametrize("kind", ["u2", "i2", "f4"])
+def test_a_recorded_radiometric_frame_loses_nothing(kind):
+    image = (np.arange(400).reshape(20, 20) * 61.5 - 300 * (kind != "u2")).astype(kind)
+    assert np.array_equal(images.from_compressed(images.compress(image)[1]), image)
+
+
+def test_a_finds_picture_fits_the_radio_whatever_it_shows():
+    noise = np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8)
+    jpeg = images.thumbnail(noise, Box(150, 150, 64, 64, 1.0))
+    assert len(jpeg) <= 12_000 and images.from_compressed(jpeg).shape == (256, 256, 3)
 
 
 @pytest.mark.parametrize(("encoding", "kind"), [("mono8", "u1"), ("mono16", "<u2"), ("16UC1", ">u2"), ("32FC1", ">f4")])

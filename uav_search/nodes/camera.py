@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -15,12 +16,14 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from uav_search.errors import InputError, SettingError
 from uav_search.events.core import Event
 from uav_search.events.sensing import BadFrame, Box, CameraFrame, Intrinsics
-from uav_search.formats.ros.cdr import deserialise, time_of
+from uav_search.events.vehicle import CameraPose, FlightStatus, Pose
+from uav_search.formats.footage.messages import IMAGE, image_type, read_calibration, read_image, stamp_of
+from uav_search.formats.footage.recorder import FrameRecorder
+from uav_search.formats.ros.cdr import time_of
 from uav_search.mission.sensor import CameraSettings
 from uav_search.nodes.shell import Shell
-from uav_search.perception.camera import images
 from uav_search.perception.camera.examiner import Examiner
-from uav_search.perception.camera.lens import calibrated_intrinsics, resized
+from uav_search.perception.camera.stamps import StampCheck
 from uav_search.perception.core import Perception
 
 KEPT_IMAGE_BYTES = 40_000_000  # for the thumbnails of a detector whose boxes come later than their image
@@ -52,18 +55,30 @@ class _Newest:
 
 class CameraFeed:
     def __init__(
-        self, shell: Shell, camera: CameraSettings, core: Perception, deliver: Callable[[Event], None]
+        self,
+        shell: Shell,
+        camera: CameraSettings,
+        core: Perception,
+        deliver: Callable[[Event], None],
+        frames: Path | None = None,
     ) -> None:
-        """`deliver` is called on the shell's thread."""
+        """`deliver` is called on the shell's thread. `frames` is the folder for those that are recorded."""
         cv2.setNumThreads(1)
         self._shell, self._camera, self._core, self._deliver = shell, camera, core, deliver
         self._examiner = Examiner(camera)
-        self._compressed = camera.image_topic.endswith("/compressed")
+        self._image_type = image_type(camera.image_topic)
+        self._stamps = StampCheck(camera)
         self._info: bytes | None = None
-        self._images: deque[bytes] = deque(maxlen=KEPT_IMAGES)
+        self._images: deque[tuple[bytes, float]] = deque(maxlen=KEPT_IMAGES)
         self._offered_s = -math.inf
         self._uncalibrated_frames = 0
-        self._warned = False
+        self._warned: set[str] = set()
+        self._recorder = FrameRecorder(frames, shell.mission, shell.vehicle) if frames and camera.record_mb else None
+        self._airborne = False
+        if self._recorder:
+            shell.subscribe(Pose, self._take_pose)
+            shell.subscribe(CameraPose, self._take_pose)
+            shell.subscribe(FlightStatus, self._take_status)
 
         self._changed = threading.Condition()
         self._next: Callable[[], CameraFrame] | None = None
@@ -73,7 +88,7 @@ class CameraFeed:
 
         # Messages stay as bytes until the detector's thread wants them, so a dropped frame costs next to nothing.
         take_image = self._keep_image if camera.detector == "boxes" else self._take_image
-        _Newest(shell, CompressedImage if self._compressed else Image, camera.image_topic, take_image)
+        _Newest(shell, Image if self._image_type == IMAGE else CompressedImage, camera.image_topic, take_image)
         _Newest(shell, CameraInfo, camera.info_topic, self._take_info)
         if camera.detector == "boxes":
             _Newest(shell, _boxes_type(), camera.boxes_topic, self._take_boxes, raw=False)
@@ -90,12 +105,25 @@ class CameraFeed:
         self._info = data
 
     def _take_image(self, data: bytes) -> None:
-        self._offer(partial(self._examine, data, self._core.camera_range_m()))
+        self._offer(partial(self._examine, data, self._note_arrival(data), self._core.camera_range_m()))
 
     def _keep_image(self, data: bytes) -> None:
-        while self._images and sum(map(len, self._images)) + len(data) > KEPT_IMAGE_BYTES:
+        while self._images and sum(len(kept) for kept, _ in self._images) + len(data) > KEPT_IMAGE_BYTES:
             self._images.popleft()
-        self._images.append(data)
+        self._images.append((data, self._note_arrival(data)))
+
+    def _note_arrival(self, data: bytes) -> float:
+        arrived_s = self._shell.now().mission_s
+        with suppress(InputError):  # examining it will say so
+            self._stamps.note(stamp_of(data), arrived_s)
+        return arrived_s
+
+    def _take_pose(self, pose: Pose | CameraPose) -> None:
+        assert self._recorder is not None
+        self._recorder.add_pose(pose, self._shell.now().mission_s)
+
+    def _take_status(self, status: FlightStatus) -> None:
+        self._airborne = status.airborne
 
     def _take_boxes(self, message: Any) -> None:
         self._offer(partial(self._adopt, message, tuple(self._images)))
@@ -116,7 +144,7 @@ class CameraFeed:
                 self._changed.wait_for(lambda: self._next or self._closing)
                 job, self._next = self._next, None
             if job is None or self._closing:
-                return
+                break
             try:
                 self._done.append(job())
             except InputError as error:
@@ -126,61 +154,53 @@ class CameraFeed:
             with self._changed:
                 if not self._closing:
                     self._wake.trigger()
+        if self._recorder:
+            self._recorder.close()
 
     def _hand_over(self) -> None:
         while self._done:
-            self._deliver(self._done.popleft())
-        if self._uncalibrated_frames >= UNCALIBRATED_FRAMES and not self._warned:
-            self._warned = True
-            self._shell.complain(
+            event = self._done.popleft()
+            self._deliver(self._stamps.retimed(event) if isinstance(event, CameraFrame) else event)
+        if self._uncalibrated_frames >= UNCALIBRATED_FRAMES:
+            self._warn_once(
                 "lens",
                 f"no calibrated CameraInfo on {self._camera.info_topic}: finds are placed as if by an ideal lens of "
                 f"{self._camera.horizontal_fov_deg:g} degrees; calibrate the camera, or check horizontal_fov_deg",
             )
+        if doubt := self._stamps.doubt:
+            self._warn_once("stamps", doubt)
+        if self._recorder and self._recorder.trouble:
+            self._warn_once("frames", f"no more frames are recorded: {self._recorder.trouble}; the search goes on")
 
-    def _examine(self, data: bytes, range_m: float) -> CameraFrame:
-        message = self._image_message(data)
-        return self._examiner.examine(time_of(message), self._pixels(message), self._calibration(), range_m)
+    def _warn_once(self, subject: str, text: str) -> None:
+        if subject not in self._warned:
+            self._warned.add(subject)
+            self._shell.complain(subject, text)
 
-    def _adopt(self, message: Any, kept: tuple[bytes, ...]) -> CameraFrame:
+    def _examine(self, data: bytes, arrived_s: float, range_m: float) -> CameraFrame:
+        image = read_image(data, self._image_type)
+        self._record(data, arrived_s)
+        return self._examiner.examine(stamp_of(data), image, self._calibration(), range_m)
+
+    def _adopt(self, message: Any, kept: tuple[tuple[bytes, float], ...]) -> CameraFrame:
         stamp_s = time_of(message)
         boxes = [box for detection in message.detections if (box := _read_box(detection, self._camera))]
         image = None
-        if boxes:
-            # A thumbnail is never worth losing the detection for.
-            with suppress(InputError, StopIteration):
-                messages = map(self._image_message, reversed(kept))
-                image = self._pixels(next(found for found in messages if time_of(found) == stamp_s))
+        # A picture is never worth losing the detection for.
+        with suppress(InputError, StopIteration):
+            data, arrived_s = next(found for found in reversed(kept) if stamp_of(found[0]) == stamp_s)
+            self._record(data, arrived_s)
+            image = read_image(data, self._image_type) if boxes else None
         return self._examiner.adopt(stamp_s, boxes, self._calibration(), image)
 
-    def _image_message(self, data: bytes) -> Any:
-        return deserialise(data, "sensor_msgs/CompressedImage" if self._compressed else "sensor_msgs/Image")
-
-    def _pixels(self, message: Any) -> images.Image:
-        if self._compressed:
-            return images.from_compressed(message.data)
-        return images.from_raw(
-            message.data, message.encoding, message.width, message.height, message.step, bool(message.is_bigendian)
-        )
+    def _record(self, data: bytes, arrived_s: float) -> None:
+        if self._recorder and self._airborne:
+            self._recorder.add_image(data, arrived_s, self._info)
 
     def _calibration(self) -> Intrinsics | None:
-        # By ROS convention image_rect and its like are already undistorted, and the matrix P describes them.
-        rectified = "image_rect" in self._camera.image_topic
-        found = _read_info(deserialise(self._info, "sensor_msgs/CameraInfo"), rectified) if self._info else None
+        found = read_calibration(self._info, self._camera.image_topic)
         self._uncalibrated_frames += found is None
         return found
-
-
-def _read_info(info: Any, rectified: bool) -> Intrinsics | None:
-    matrix = (info.p.reshape(3, 4)[:, :3] if rectified else info.k).ravel().tolist()
-    size_px = info.width, info.height
-    if info.roi.width and info.roi.height:
-        size_px = info.roi.width, info.roi.height
-        matrix[2] -= info.roi.x_offset
-        matrix[5] -= info.roi.y_offset
-    model, distortion = ("plumb_bob", []) if rectified else (info.distortion_model, info.d.tolist())
-    full = calibrated_intrinsics(size_px, matrix, model, distortion)
-    return full and resized(full, size_px[0] // max(info.binning_x, 1), size_px[1] // max(info.binning_y, 1))
 
 
 def _read_box(detection: Any, camera: CameraSettings) -> Box | None:

@@ -39,15 +39,26 @@ class Examiner:
         self._camera = camera
         self._detect = DETECTORS[camera.detector](camera) if camera.detector in DETECTORS else None
 
-    def examine(self, stamp_s: float, image: Image, calibration: Intrinsics | None, range_m: float) -> CameraFrame:
-        """Run the mission's detector on ground that is about `range_m` away."""
+    def find(self, image: Image, target_px: float) -> list[Box]:
+        """The boxes that are confident enough, the best first."""
         assert self._detect is not None
+        return self._confident(self._detect(image, target_px))
+
+    def examine(
+        self,
+        stamp_s: float,
+        image: Image,
+        calibration: Intrinsics | None,
+        range_m: float,
+        target_px: float | None = None,
+    ) -> CameraFrame:
+        """Run the mission's detector on ground that is about `range_m` away, which tells it a target's size."""
         height_px, width_px = image.shape[:2]
         if calibration is None:
             intrinsics = nominal_intrinsics(self._camera, width_px, height_px)
         else:
             intrinsics = resized(calibration, width_px, height_px)
-        boxes = self._detect(image, self._camera.target_size_m * intrinsics.focal_px[0] / range_m)
+        boxes = self.find(image, target_px or self._camera.target_size_m * intrinsics.focal_px[0] / range_m)
         frame = self._frame(stamp_s, intrinsics, boxes, image)
         return replace(frame, blank=images.is_blank(image), fingerprint=images.fingerprint(image))
 
@@ -69,18 +80,14 @@ class Examiner:
             if 0 < max(box.width_px, box.height_px) <= 1 and max(box.x_px, box.y_px) <= 1:
                 raise InputError("a box is in fractions of the image; give boxes in pixels")
         fits = image is not None and image.shape[:2] == (intrinsics.height_px, intrinsics.width_px)
-        return self._frame(stamp_s, intrinsics, boxes, image if fits else None)
+        return self._frame(stamp_s, intrinsics, self._confident(boxes), image if fits else None)
+
+    def _confident(self, boxes: Iterable[Box]) -> list[Box]:
+        kept = [box for box in boxes if box.confidence >= self._camera.min_confidence]
+        return sorted(kept, key=lambda box: -box.confidence)
 
     def _frame(self, stamp_s: float, intrinsics: Intrinsics, boxes: list[Box], image: Image | None) -> CameraFrame:
-        kept = [
-            box
-            for box in sorted(boxes, key=lambda box: -box.confidence)
-            # A model can put a box in the padding around the image.
-            if box.confidence >= self._camera.min_confidence
-            and -1 <= box.x_px <= intrinsics.width_px
-            and -1 <= box.y_px <= intrinsics.height_px
-        ]
         if image is not None:
-            for index, box in enumerate(kept[:MAX_THUMBNAILS]):
-                kept[index] = replace(box, thumbnail_jpeg=images.thumbnail(image, box))
-        return CameraFrame(stamp_s - self._camera.delay_s, intrinsics, tuple(kept))
+            for index, box in enumerate(boxes[:MAX_THUMBNAILS]):
+                boxes[index] = replace(box, thumbnail_jpeg=images.thumbnail(image, box))
+        return CameraFrame(stamp_s - self._camera.delay_s, intrinsics, tuple(boxes))

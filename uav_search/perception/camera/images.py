@@ -14,7 +14,8 @@ from uav_search.events.sensing import Box
 Image = NDArray[Any]
 
 MAX_PIXELS = 64_000_000
-THUMBNAIL_PX = 96
+THUMBNAIL_PX = 256
+MAX_THUMBNAIL_BYTES = 12_000
 
 # By ROS encoding: the type of a sample, samples a pixel, and the conversion. OpenCV names a Bayer pattern from its
 # second row and column.
@@ -33,6 +34,8 @@ _ENCODINGS: dict[str, tuple[str, int, int | None]] = {
     "bayer_bggr8": ("u1", 1, cv2.COLOR_BayerRG2BGR),
     "bayer_gbrg8": ("u1", 1, cv2.COLOR_BayerGR2BGR),
     "bayer_grbg8": ("u1", 1, cv2.COLOR_BayerGB2BGR),
+    "nv12": ("u1", 1, cv2.COLOR_YUV2BGR_NV12),
+    "nv21": ("u1", 1, cv2.COLOR_YUV2BGR_NV21),
 }
 
 
@@ -43,31 +46,44 @@ def from_raw(data: Any, encoding: str, width_px: int, height_px: int, step: int,
     _check_size(width_px, height_px)
     kind, channels, conversion = _ENCODINGS[encoding.lower()]
     sample = np.dtype((">" if big_endian else "<") + kind)
-    if step < width_px * channels * sample.itemsize or len(data) < step * height_px or (channels == 2 and width_px % 2):
+    rows, odd = height_px, channels == 2 and width_px % 2
+    if encoding.lower().startswith("nv"):
+        # Half as many rows of colour follow the brightness. Some drivers count them in `step`.
+        rows, odd = height_px * 3 // 2, width_px % 2 or height_px % 2
+        if step * height_px == len(data):
+            step = step * 2 // 3
+    if step < width_px * channels * sample.itemsize or len(data) < step * rows or odd:
         raise InputError(
             f"its {len(data)} bytes, {step} a row, do not fit {width_px} x {height_px} of {encoding}; check the driver"
         )
     strides = step, channels * sample.itemsize, sample.itemsize
-    padded: Image = np.ndarray((height_px, width_px, channels), sample, data, strides=strides)
+    padded: Image = np.ndarray((rows, width_px, channels), sample, data, strides=strides)
     image = np.ascontiguousarray(padded[..., 0] if channels == 1 else padded, dtype=kind)
-    if kind == "f4":
-        known = np.isfinite(image)
-        image = np.where(known, image, np.median(image[known]) if known.any() else np.float32(0))
-    return image if conversion is None else cv2.cvtColor(image, conversion)
+    return _finite(image) if conversion is None else cv2.cvtColor(image, conversion)
 
 
-def from_compressed(data: Any) -> Image:
-    """From the JPEG, PNG or TIFF in a sensor_msgs/CompressedImage."""
-    # Calibration is of the sensor as it is mounted, so a tag must not turn the image.
-    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+def from_compressed(data: Any, upright: bool = False) -> Image:
+    """From a JPEG, PNG or TIFF. A tag turns it only if `upright`, since calibration is of the sensor."""
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:
         image = None
     if image is None:
-        raise InputError(f"it is not a JPEG or PNG of at most {MAX_PIXELS:,} pixels; set the transport's format to one")
+        raise InputError(f"it is not a whole JPEG, PNG or TIFF of at most {MAX_PIXELS:,} pixels")
     _check_size(image.shape[1], image.shape[0])
-    return (image // 257).astype(np.uint8) if image.ndim == 3 and image.dtype == np.uint16 else image
+    if image.ndim == 2 or image.dtype == np.uint8:
+        return _finite(image)
+    # A radiometric image saved with three equal planes would lose its detail in 8 bits.
+    if image.dtype != np.uint16 or (image[..., :1] == image).all():
+        return _finite(image.mean(axis=2).astype(image.dtype))
+    return (image // 257).astype(np.uint8)
+
+
+def compress(image: Image) -> tuple[str, bytes]:
+    """The format's name, and the file. An image of more than 8 bits loses nothing."""
+    kind = {"uint8": "jpeg", "uint16": "png"}.get(image.dtype.name, "tiff")
+    return kind, cv2.imencode(f".{kind}", image)[1].tobytes()
 
 
 def to_grey(image: Image) -> NDArray[np.float32]:
@@ -101,17 +117,25 @@ def fingerprint(image: Image) -> int | None:
 
 
 def thumbnail(image: Image, box: Box) -> bytes:
-    """A JPEG of the box and its surroundings."""
+    """A JPEG of the box with enough of its surroundings for a person to judge it by."""
     height_px, width_px = image.shape[:2]
-    side_px = round(min(max(3 * max(box.width_px, box.height_px), 48), width_px, height_px))
+    side_px = round(min(max(4 * max(box.width_px, box.height_px), 64), width_px, height_px))
     left = round(min(max(box.x_px - side_px / 2, 0), width_px - side_px))
     top = round(min(max(box.y_px - side_px / 2, 0), height_px - side_px))
     crop = image[top : top + side_px, left : left + side_px]
     if crop.dtype != np.uint8:
-        crop = cv2.normalize(crop, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+        crop = cv2.normalize(crop.astype(np.float32), np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     smoothing = cv2.INTER_AREA if side_px > THUMBNAIL_PX else cv2.INTER_CUBIC
-    small = cv2.resize(crop, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=smoothing)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
+    picture = cv2.resize(crop, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=smoothing)
+    files = (cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1] for quality in (70, 45, 25, 10, 1))
+    return next((file.tobytes() for file in files if file.size <= MAX_THUMBNAIL_BYTES), b"")
+
+
+def _finite(image: Image) -> Image:
+    if image.dtype.kind != "f":
+        return image
+    known = np.isfinite(image)
+    return np.where(known, image, np.median(image[known]) if known.any() else 0).astype(np.float32)
 
 
 def _check_size(width_px: int, height_px: int) -> None:

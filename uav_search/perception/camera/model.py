@@ -7,13 +7,12 @@ import numpy as np
 
 from uav_search.errors import InputError, SettingError, unknown_name
 from uav_search.events.sensing import Box
-from uav_search.mission.sensor import CameraSettings
+from uav_search.mission.sensor import WORKING_PX, CameraSettings
 from uav_search.perception.camera.images import Image, to_colour
 from uav_search.perception.camera.layouts import Outputs, class_names, literal, recognise
 from uav_search.perception.camera.runtime import open_session
 from uav_search.perception.camera.tiles import Rows, detect_in_tiles
 
-WORKING_PX = 24.0  # a frame is shrunk towards the model's size only while a target stays this large
 DEFAULT_SIDE_PX = 640  # for a model that takes any size and declares none
 MAX_SIDE_PX = 4096
 PADDING_GREY = 114  # as in training
@@ -41,7 +40,7 @@ class ModelDetector:
 
     def __call__(self, image: Image, target_px: float) -> list[Box]:
         whole = min(self._size_px[0] / image.shape[1], self._size_px[1] / image.shape[0])
-        scale = max(whole, min(WORKING_PX / target_px, 1.0))
+        scale = max(whole, min(WORKING_PX["onnx"] / target_px, 1.0))
         return detect_in_tiles(self._detect, to_colour(image), scale, self._size_px, target_px)
 
     def _detect(self, tile: Image) -> Rows:
