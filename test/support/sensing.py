@@ -1,19 +1,22 @@
 """A vehicle that flies from cell to cell with perception and the simulated sensor on board, and nothing else."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
-from uav_search.belief.footprint import LOOKING_DOWN
+from uav_search.belief.footprint import LOOKING_DOWN, Mount, turn
 from uav_search.belief.sensor import SensorModel, optics_of
 from uav_search.events.core import Now
 from uav_search.events.search import Looks
-from uav_search.events.vehicle import Pose, SlotClosed, Waypoint
+from uav_search.events.sensing import Finds
+from uav_search.events.vehicle import FlightStatus, Phase, Pose, SlotClosed, Waypoint
 from uav_search.mission.area import AreaSettings
 from uav_search.mission.mission import Mission
 from uav_search.mission.sensor import SensorSettings
 from uav_search.perception.core import Perception
 from uav_search.perception.coverage import CellCoverage
+from uav_search.sim.scene import Scene
 from uav_search.sim.sensor import SimulatedSensor
 
 STEP_S = 0.1
@@ -86,3 +89,47 @@ class Sortie:
         events = self.perception.handle(event, at(self.time_s))
         self.events += events
         return events
+
+
+class Survey:
+    """Perception under a path: level flight along lines at 10 m/s, nose first, over the mission's targets."""
+
+    def __init__(self, mission, height_m=70.0, targets_at=None):
+        self.perception, self.scene = Perception(mission, "uav1"), Scene(mission, ["uav1"])
+        self.sensor, self.targets_at, self.camera = SimulatedSensor(mission, "uav1"), targets_at, mission.sensor.camera
+        self.height_m, self.time_s, self.events = height_m, 0.0, []
+        self.send(FlightStatus(0.0, Phase.SEARCHING))
+
+    def send(self, event):
+        self.events += self.perception.handle(event, at(self.time_s))
+
+    def fly(self, corners_m):
+        for start_m, end_m in pairwise(corners_m):
+            heading = turn(2, math.atan2(end_m[1] - start_m[1], end_m[0] - start_m[0]))
+            for place_m in np.linspace(start_m, end_m, round(math.dist(start_m, end_m) / 5) + 1)[1:].tolist():
+                self.time_s += 0.5
+                pose = Pose(self.time_s, (*place_m, self.height_m), (10.0, 0.0, 0.0), heading)
+                self.send(pose)
+                self.send(self._frame(pose))
+                self.events += self.perception.tick(at(self.time_s))
+
+    def finish(self):
+        for _ in range(5):
+            self.time_s += 5
+            self.events += self.perception.tick(at(self.time_s))
+        return self.events
+
+    def finds(self):
+        return list({find.id: find for event in of_type(Finds, self.finish()) for find in event.finds}.values())
+
+    def _frame(self, pose):
+        if self.targets_at is None:
+            return self.scene.handle("uav1", pose)
+        lens_m, orientation = Mount(self.camera).place(pose.position_m, pose.orientation)
+        return self.sensor.frame((pose.time_s, *lens_m, *orientation), self.targets_at(pose.time_s))
+
+
+def lanes(side_m, spacing_m):
+    """The corners of a lawnmower over a square."""
+    norths_m = np.arange(spacing_m / 2, side_m, spacing_m).tolist()
+    return [(east_m, north_m) for n, north_m in enumerate(norths_m) for east_m in ((0, side_m), (side_m, 0))[n % 2]]

@@ -11,6 +11,7 @@ from uav_search.belief.sensor import SensorModel, optics_of
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
 from uav_search.events.fleet import Sensing, SharedSightings
 from uav_search.events.paths import Path
+from uav_search.events.pictures import SharedPicture
 from uav_search.events.search import Looks, Observation, Verdict
 from uav_search.events.sensing import BadFrame, CameraFrame, Detection, Detections, Find, Finds, Sighting, Sightings
 from uav_search.events.sweeps import Optics, SharedSweeps, Sweep, View
@@ -60,6 +61,7 @@ class Perception(Core):
         Sensing,
         SharedSweeps,
         SharedSightings,
+        SharedPicture,
         Verdict,
         FlightStatus,
     )
@@ -124,6 +126,8 @@ class Perception(Core):
         elif isinstance(event, SharedSightings):
             peers = [seen for seen in event.sightings if seen.vehicle != self._vehicle and self._plausible(seen)]
             self._finds.add(peers, shared=True)
+        elif isinstance(event, SharedPicture):
+            self._finds.add_picture(event)
         elif isinstance(event, Verdict) and math.isfinite(event.east_m + event.north_m):
             self._finds.judge(event)
         elif isinstance(event, BadFrame):

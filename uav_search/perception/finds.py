@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from uav_search.events.pictures import SharedPicture
 from uav_search.events.search import FindStatus, Verdict
 from uav_search.events.sensing import CONFIDENT, Find, Sighting
 from uav_search.events.sweeps import Sweep
@@ -95,6 +96,17 @@ class FindList:
                 del self._early_verdicts[next(iter(self._early_verdicts))]
         elif (known.status, known.judged_as) != (verdict.status, verdict.find_id):
             known.status, known.judged_as = verdict.status, verdict.find_id
+            self._changed[known.id] = None
+
+    def add_picture(self, picture: SharedPicture) -> None:
+        """A peer's, for a find that this vehicle has not seen itself."""
+        place_m = picture.east_m, picture.north_m
+        near = (s for s in self._subjects.values() if math.dist(s.place_m, place_m) <= RADIUS_SIGMAS * s.error_m)
+        known = self._subjects.get(picture.find_id) or min(
+            near, key=lambda s: math.dist(s.place_m, place_m), default=None
+        )
+        if known and not known.thumbnail_jpeg:
+            known.thumbnail_jpeg = picture.jpeg
             self._changed[known.id] = None
 
     def take_changed(self, *, followed_too: bool = True) -> list[Find]:

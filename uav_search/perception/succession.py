@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from uav_search.belief.sensor import SensorModel
 from uav_search.events.search import FindStatus
+from uav_search.events.sensing import CONFIDENT
 from uav_search.events.sweeps import Sweep
 from uav_search.mission.mission import Mission
 from uav_search.perception.misses import SweepIndex, Tile
@@ -88,7 +89,7 @@ class Succession:
 
     def _look_again(self, subject: Subject, now_s: float) -> bool:
         seen_s, end_s = subject.last_seen_s, now_s - REPORTED_S
-        if end_s <= seen_s:
+        if end_s <= seen_s or (subject.confidence < CONFIDENT and subject.missed_since <= OVERLOOKED):
             return False
         missed = self._index.missed(subject.place_m, subject.error_m, seen_s, seen_s, end_s)
         if missed >= 0.99 * subject.missed_since:
