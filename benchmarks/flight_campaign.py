@@ -9,14 +9,16 @@ from pathlib import Path
 from uav_search.errors import InputError
 from uav_search.events.autopilot import Mode
 from uav_search.events.vehicle import Command, Phase
-from uav_search.flight.autopilot_return import AutopilotReturn
 from uav_search.flight.routing import length_m, shortest_way
 from uav_search.formats.settings_reader import read_settings
+from uav_search.mission.failsafe_settings import landing_charge
 from uav_search.mission.mission import Mission
 from uav_search.mission.site_checks import check_site
 from uav_search.sim.rehearsal import STEPS_PER_S, Rehearsal
 
-HOLD_ON_LOSS = 5  # COM_OBL_RC_ACT
+# What state a vehicle was in at a mishap. In the last two no software could have helped it.
+GUIDED, RECOVERED = "with its position", "with its position back after a drift"
+ADRIFT, POWERLESS = "adrift with no position", "with its motors stopped by the fault"
 OPERATOR_DELAY_S = 10.0
 # The quickest way down that the simulated autopilot has, and the time to notice and turn round.
 DESCENT_MPS, TOUCHDOWN_S, TURN_S = 1.5, 12.0, 10.0
@@ -25,9 +27,10 @@ DESCENT_MPS, TOUCHDOWN_S, TURN_S = 1.5, 12.0, 10.0
 def seeds_from_arguments(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="100 rehearsals in place of 1,000")
+    parser.add_argument("--seeds", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
-    return range(arguments.first_seed, arguments.first_seed + (100 if arguments.quick else 1000))
+    return range(arguments.first_seed, arguments.first_seed + (100 if arguments.quick else arguments.seeds))
 
 
 def random_mission(rng, vehicles, faults, **simulation):
@@ -86,7 +89,11 @@ def _draw(rng, vehicles, faults, simulation):
 
 
 def random_fault(rng, kind, vehicles):
-    amounts = {"battery-drop": rng.uniform(0.05, 0.4), "estimator-reset": rng.uniform(1, 3)}
+    amounts = {
+        "battery-drop": rng.uniform(0.05, 0.3),
+        "estimator-reset": rng.uniform(1, 3),
+        "altitude-bias": rng.uniform(-1, 1),  # in flight, where it cannot be measured
+    }
     return {
         "kind": kind,
         "at_s": rng.uniform(2, 80),
@@ -101,29 +108,24 @@ def random_fault(rng, kind, vehicles):
 class Verdict:
     """Sets hold vehicles' names."""
 
-    breaches: dict[str, str] = field(default_factory=dict)  # with who was flying at the first one
+    mishaps: list[tuple[str, str]] = field(default_factory=list)  # the vehicle's state, and the kind
+    drifts_m: dict[str, float] = field(default_factory=dict)
     below_reserve: set[str] = field(default_factory=set)
-    no_return_possible: set[str] = field(default_factory=set)
     overrides: int = 0
-    crashes: dict[str, str] = field(default_factory=dict)
     unfinished: set[str] = field(default_factory=set)
     flown: int = 0
     released: set[str] = field(default_factory=set)
-    closest_m: float = math.inf
-    lowest_landing: float = 1.0  # the charge, where a return was possible
+    closest_m: float = math.inf  # of two guided vehicles
 
 
-def fly(mission, commands=()):
-    """Rehearse with a careful operator, who also gives these commands: (time, vehicle, command)."""
+def fly(mission, commands=(), attended=True):
+    """The operator gives these commands (time, vehicle, command), and if attending, resumes what hovers."""
     rehearsal, verdict = Rehearsal(mission), Verdict()
     aircraft = {name: vehicle.aircraft for name, vehicle in rehearsal.vehicles.items()}
-    for name, plane in aircraft.items():
-        if not _return_is_always_clear(mission, name, plane.parameters):
-            plane.parameters["COM_OBL_RC_ACT"] = HOLD_ON_LOSS  # as the preflight check advises
     commands = sorted(commands, key=lambda entry: entry[0])
     charges = {name: plane.battery for name, plane in aircraft.items()}
-    blind = dict.fromkeys(aircraft, False)
-    waiting_s = dict.fromkeys(aircraft, 0.0)
+    states, waiting_s = dict.fromkeys(aircraft, GUIDED), dict.fromkeys(aircraft, 0.0)
+    lost_at, no_return, doomed = {}, set(), set()
     while not rehearsal.over:
         rehearsal.step()
         while commands and commands[0][0] <= rehearsal.now.mission_s:
@@ -132,52 +134,44 @@ def fly(mission, commands=()):
             phase = rehearsal.vehicles[name].status.phase
             if phase is Phase.RELEASED:
                 verdict.released.add(name)
-            # Nobody leaves a vehicle hovering until its battery is flat.
             hovering = (phase is Phase.RELEASED and plane.mode is Mode.HOLD) or phase is Phase.HOLDING
-            waiting_s[name] = waiting_s[name] + 1 / STEPS_PER_S if hovering else 0.0
+            waiting_s[name] = waiting_s[name] + 1 / STEPS_PER_S if hovering and attended else 0.0
             if waiting_s[name] > OPERATOR_DELAY_S:
                 waiting_s[name] = 0.0
                 rehearsal.command(name, Command.RESUME)
-            blind[name] = not plane.commander.position_valid or (blind[name] and plane.mode is not Mode.OFFBOARD)
-            if not plane.landed and name not in verdict.breaches and mission.site.breaches(plane.position_m[:2]):
-                verdict.breaches[name] = "adrift after losing its position" if blind[name] else _who_flies(plane)
-            if plane.crashed and name not in verdict.crashes:
-                verdict.crashes[name] = "adrift after losing its position" if blind[name] else _who_flies(plane)
-            sudden = charges[name] - plane.battery > 0.01
-            if (sudden or plane.taken_over) and not _can_return(mission, name, plane):
-                verdict.no_return_possible.add(name)
-            charges[name] = plane.battery
-        for one, other in combinations(aircraft.values(), 2):
+            sudden, charges[name] = charges[name] - plane.battery > 0.01, plane.battery
+            if sudden and plane.battery < landing_charge(mission.site, name):
+                doomed.add(name)
+            if name not in no_return and (sudden or plane.taken_over) and not _can_return(mission, name, plane):
+                no_return.add(name)
+            if plane.airframe.height_m > 0:
+                states[name] = _state(plane, states[name], name in doomed, phase)
+            if states[name] == ADRIFT:
+                drift_m = math.dist(lost_at.setdefault(name, plane.position_m[:2]), plane.position_m[:2])
+                verdict.drifts_m[name] = max(drift_m, verdict.drifts_m.get(name, 0.0))
+        for mishap in rehearsal.mishaps[len(verdict.mishaps) :]:
+            worst = max((states[name] for name in mishap.vehicles), key=(GUIDED, RECOVERED, ADRIFT, POWERLESS).index)
+            verdict.mishaps.append((worst, mishap.kind.value))
+        for one, other in combinations((plane for name, plane in aircraft.items() if states[name] == GUIDED), 2):
             verdict.closest_m = min(verdict.closest_m, math.dist(one.position_m, other.position_m))
 
     for name, plane in aircraft.items():
+        phase = rehearsal.vehicles[name].status.phase
         verdict.overrides += plane.overrides
-        verdict.flown += rehearsal.vehicles[name].status.phase is Phase.LANDED
-        if name not in verdict.no_return_possible:
-            verdict.lowest_landing = min(verdict.lowest_landing, plane.battery)
-            if plane.battery < mission.flight.battery_reserve:
-                verdict.below_reserve.add(name)
-        if rehearsal.vehicles[name].status.phase not in (Phase.LANDED, Phase.FAILED):
+        verdict.flown += phase is Phase.LANDED
+        if name not in no_return and phase is Phase.LANDED and plane.battery < mission.flight.battery_reserve:
+            verdict.below_reserve.add(name)
+        if phase not in (Phase.LANDED, Phase.FAILED):
             verdict.unfinished.add(name)
     return verdict
 
 
-def _return_is_always_clear(mission, name, parameters):
-    site = mission.site
-    back = AutopilotReturn(site, name, parameters)
-    points = [site.grid.centre(cell) for cell in range(site.grid.size) if site.grid.is_open(cell)]
-    return all(
-        back.is_clear((*point, site.surface.up_m(*point) + site.layers_m[name]), (0, 0, 0), site.launch_points[name])
-        for point in points
-    )
-
-
-def _who_flies(plane):
-    if not plane.armed:
-        return "falling after a reboot"
-    if not plane.taken_over:
-        return "flight"  # including the modes that it asked for
-    return f"{'failsafe' if plane.commander.failsafe else 'pilot'} in {plane.mode.value}"
+def _state(plane, before, doomed, phase):
+    if not plane.armed or (doomed and plane.battery == 0):
+        return POWERLESS
+    if not plane.commander.position_valid:
+        return ADRIFT
+    return GUIDED if before == GUIDED or phase is Phase.SEARCHING else RECOVERED
 
 
 def _can_return(mission, name, plane):

@@ -1,43 +1,79 @@
-"""Seeded rehearsals with random faults: fence breaches, landings below the reserve, and overrides."""
+"""Seeded rehearsals with random faults on planned sites: crashes, collisions, breaches, reserves and overrides."""
 
+import math
 import random
-from collections import Counter
+from collections import Counter, defaultdict
+from pathlib import Path
+from statistics import median
 
-from benchmarks.flight_campaign import fly, random_fault, random_mission, seeds_from_arguments
-from uav_search.mission.simulation import FaultKind
+from msgspec.structs import replace
 
-KINDS = [kind.value for kind in FaultKind if kind is not FaultKind.DISK_FULL]  # a rehearsal writes nothing in flight
+from benchmarks.flight_campaign import GUIDED, fly, random_fault, seeds_from_arguments
+from benchmarks.flight_sites import planned_site
+from uav_search.formats.settings_reader import read_settings
+from uav_search.mission.simulation import FaultKind, SimulationSettings
+
+# A rehearsal writes nothing in flight, and a gimbal cannot move the vehicle.
+KINDS = [kind.value for kind in FaultKind if kind is not FaultKind.DISK_FULL and "gimbal" not in kind.value]
+PLANNERS = ("c-exp3", "lawnmower", "adaptive")
+SEEDS_A_SITE = 5
 
 
 def rehearse(seed):
-    """One or two vehicles and one to three faults. Half start with a battery that ends the search."""
-    rng = random.Random(f"faults {seed}")
-    vehicles = rng.randint(1, 2)
-    faults = [random_fault(rng, rng.choice(KINDS), vehicles) for _ in range(rng.randint(1, 3))]
-    mission = random_mission(rng, vehicles, faults, battery=rng.choice([1.0, rng.uniform(0.36, 0.5)]))
-    return mission, fly(mission)
+    """One to three faults, a quarter of them in every vehicle at once. In half the runs nobody ever steps in."""
+    rng, site = random.Random(f"faults {seed}"), planned_site(seed // SEEDS_A_SITE)
+    faults = [random_fault(rng, rng.choice(KINDS), len(site.names)) for _ in range(rng.randint(1, 3))]
+    faults = [{**fault, "vehicle": None} if rng.random() < 0.25 else fault for fault in faults]
+    for name in site.names:
+        faults.append({"kind": "altitude-bias", "at_s": 0, "vehicle": name, "amount": rng.uniform(-4, 4)})
+    wind_mps, wind_rad = rng.uniform(0, 7), rng.uniform(0, math.tau)
+    simulation = {
+        "wind_east_mps": wind_mps * math.cos(wind_rad),
+        "wind_north_mps": wind_mps * math.sin(wind_rad),
+        "battery": site.flight.battery_reserve + rng.uniform(0.18, 0.3),
+        "targets": {"world": "still"},
+        "faults": faults,
+    }
+    mission = replace(
+        site,
+        seed=seed,
+        duration_s=rng.uniform(30, 60),
+        planner=replace(site.planner, name=rng.choice(PLANNERS)),
+        simulation=read_settings(SimulationSettings, simulation, Path()),
+    )
+    return mission, fly(mission, attended=rng.random() < 0.5)
 
 
 def main():
     seeds = seeds_from_arguments(__doc__)
-    verdicts = {seed: rehearse(seed)[1] for seed in seeds}
+    verdicts, totals = {}, Counter()
+    for seed in seeds:
+        mission, verdicts[seed] = rehearse(seed)
+        totals.update(["Return" if each.returns else "Hold" for each in mission.site.failsafes.values()])
+        totals.update([mission.planner.name])
 
-    def report(label, test, target="0"):
-        failed = [seed for seed, verdict in verdicts.items() if test(verdict)]
-        print(f"{label:<58} {len(failed):>4}   target {target}   {f'seeds {failed[:12]}' if failed else ''}")
+    def report(label, failed):
+        print(f"{label:<62} {len(failed):>4}   {f'seeds {sorted(failed)[:12]}' if failed else ''}")
 
     flights, released = sum(v.flown for v in verdicts.values()), sum(len(v.released) for v in verdicts.values())
-    print(f"{len(seeds)} rehearsals, {flights} flights, {released} of them let go at some time")
-    report("fence breaches with flight in command", lambda v: "flight" in v.breaches.values())
-    for who in Counter(who for v in verdicts.values() for who in v.breaches.values() if who != "flight"):
-        report(f"fence breaches: {who}", lambda v, who=who: who in v.breaches.values())
-    report("landings below the reserve where a return was possible", lambda v: v.below_reserve)
-    report("overrides of a pilot or a failsafe", lambda v: v.overrides)
-    report("crashes with flight in command", lambda v: "flight" in v.crashes.values())
-    report("runs that never ended", lambda v: v.unfinished)
-    impossible = sum(len(v.no_return_possible) for v in verdicts.values())
-    lowest = min(v.lowest_landing for v in verdicts.values())
-    print(f"no return with the reserve was possible in {impossible} flights; the rest landed with {lowest:.1%} or more")
+    print(f"{len(seeds)} rehearsals, {flights} flights, {released} of them let go at some time; {dict(totals)}")
+    mishaps = defaultdict(
+        set, {(GUIDED, kind): set() for kind in ("crash", "collision", "fence breach", "zone breach")}
+    )
+    for seed, verdict in verdicts.items():
+        for mishap in verdict.mishaps:
+            mishaps[mishap].add(seed)
+    for (state, kind), failed in sorted(mishaps.items(), key=lambda entry: (entry[0][0] != GUIDED, entry[0])):
+        report(f"{kind}, {state}", failed)
+    report(
+        "landings below the reserve where a return was possible", [s for s, v in verdicts.items() if v.below_reserve]
+    )
+    report("overrides of a pilot or a failsafe", [seed for seed, verdict in verdicts.items() if verdict.overrides])
+    report("runs that never ended", [seed for seed, verdict in verdicts.items() if verdict.unfinished])
+    print(f"closest two guided vehicles: {min(verdict.closest_m for verdict in verdicts.values()):.1f} m")
+    drifts_m = [metres for verdict in verdicts.values() for metres in verdict.drifts_m.values()]
+    if drifts_m:
+        print(f"{len(drifts_m)} drifts with no position: median {median(drifts_m):.0f} m, most {max(drifts_m):.0f} m")
 
 
 if __name__ == "__main__":
