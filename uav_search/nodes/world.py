@@ -56,7 +56,7 @@ def _referee(shell: Shell, run: Run) -> None:
 
 
 def _simulate_sensors(shell: Shell, run: Run) -> None:
-    scene = Scene(shell.mission, run.vehicles, run.started_mission_s)
+    scene = Scene(shell.mission, run.vehicles, run.started_mission_s - run.earlier_s, run.earlier_sorties)
 
     def look(vehicle: str, event: Event) -> None:
         if frame := scene.handle(vehicle, event):
@@ -79,7 +79,7 @@ def _move_gazebo_targets(shell: Shell, run: Run) -> None:
 
     def move() -> None:
         time_s = shell.now().mission_s
-        positions_m = tuple(targets.positions_m(time_s))
+        positions_m = tuple(targets.positions_m(time_s + run.earlier_s))
         if mover.move(positions_m):
             shell.publish(TrueTargets(time_s, positions_m))
         elif not stop_requested.is_set():

@@ -20,10 +20,13 @@ Observer = Callable[[str, Event, float], None]  # the vehicle ("" for the whole 
 
 
 class Rehearsal:
-    def __init__(self, mission: Mission, observe: Observer | None = None, sortie: int = 0) -> None:
+    def __init__(
+        self, mission: Mission, observe: Observer | None = None, sortie: int = 0, earlier_s: float = 0.0
+    ) -> None:
+        """`sortie` counts the earlier runs of this search, the first of which began `earlier_s` ago."""
         self.mission = mission
         self.now = Now(0.0, 0.0)
-        self.scene = Scene(mission, mission.names, sortie=sortie)
+        self.scene = Scene(mission, mission.names, -earlier_s, sortie)
         self.radio = Radio(mission.simulation.radio, derive_seed(mission.seed, "radio"))
         self.vehicles = {name: Companion(mission, name, self._heard) for name in mission.names}
         self.mishaps: list[Mishap] = []
