@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from support.console import MARKUP, TOKEN, a_find, small_mission, tab
+from support.console import MARKUP, TOKEN, a_find, a_run, small_mission, tab
 from support.graph import wait_until
 
 from uav_search.console.tiles import open_tiles
@@ -15,6 +15,7 @@ from uav_search.events.core import Health, Level, Notice
 from uav_search.events.search import BeliefMap, FindStatus
 from uav_search.events.sensing import Finds
 from uav_search.events.vehicle import FlightStatus, Phase
+from uav_search.formats.run_folder import create_run_folder
 from uav_search.mission.fleet_size import with_fleet_size
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -75,10 +76,11 @@ def test_things_are_drawn_where_they_are_and_nothing_comes_from_elsewhere(page, 
     for index, vehicle in enumerate(station.rehearsal.vehicles.values()):
         drawn = centre(page.locator(".aircraft").nth(index))
         assert drawn == pytest.approx(on_screen(page, *vehicle.aircraft.position_m[:2]), abs=10)
+    page.get_by_role("button", name="Planner").click()
     rgba = page.locator("#map .heat").evaluate("(heat) => [...heat.getContext('2d').getImageData(0, 0, 5, 3).data]")
     assert np.argmin(rgba[1::4]) == 14  # the bottom right pixel is the reddest
     expect(card(page, "uav2")).to_contain_text("Height37 m")
-    expect(card(page, "uav2")).to_contain_text("SensorOn · C")
+    expect(card(page, "uav2")).to_contain_text("SensorOn")
 
     page.context.grant_permissions(["clipboard-read"])
     page.locator(".find", has_text="uav1-A").get_by_title("Copy latitude and longitude").click()
@@ -123,7 +125,7 @@ def test_start_is_offered_on_the_ground_and_a_refusal_gives_its_reason(page, sta
 
 
 def test_a_verdict_and_a_clue_reach_the_vehicles(page, station):
-    station.fly(until=lambda: any(find.confident for find in station.desk.picture.finds.values()))
+    station.fly(until=lambda: any(find.confident for find in station.ground.picture.finds.finds.values()))
     watch(page, station)
     page.locator(".find").first.get_by_role("button", name="Confirm").click()
     page.locator("#ask-yes").click()
@@ -138,12 +140,12 @@ def test_a_verdict_and_a_clue_reach_the_vehicles(page, station):
     expect(page.locator("[name=position]")).not_to_have_value("")
     page.get_by_label("Minutes ago").fill("5")
     page.get_by_role("button", name="Send to the fleet").click()
-    expect(page.locator("#replies .warn")).to_have_text("Clue: not yet acknowledged by uav2")
+    expect(page.locator("#replies .warn")).to_contain_text("not yet acknowledged by uav2")
     clue = station.orders[1]
     assert (clue.east_m, clue.north_m, clue.radius_m, clue.age_s) == pytest.approx((20, 30, 50, 300), abs=1)
     station.unheard.clear()
     station.fly(2)
-    expect(page.locator("#replies")).to_contain_text("Clue: every vehicle has it")
+    expect(page.locator("#replies")).to_contain_text("Clue: noted, but lawnmower does not steer by clues")
 
 
 def test_stale_data_looks_stale_and_a_silent_vehicle_can_still_be_called_home(page, station):
@@ -161,12 +163,13 @@ def test_stale_data_looks_stale_and_a_silent_vehicle_can_still_be_called_home(pa
     station.hear("fleet", Health(0, "recorder", Level.WARN, "not recording"))
     expect(page.locator("#alerts .warn")).to_have_text("not recording")
 
+    page.get_by_role("button", name="Planner").click()
     station.silent_s = 100
     expect(page.locator("#connection")).to_have_text("No vehicle heard")
     expect(page.locator("#map .heat.stale")).to_have_count(1)
 
 
-def test_the_page_shows_an_outage_and_picks_up_a_restarted_server(page, station):
+def test_the_page_shows_an_outage_and_picks_up_a_restarted_server(page, station, tmp_path):
     watch(page, station)
     station.stop()
     expect(page.locator("#outage")).to_contain_text("No contact")
@@ -180,9 +183,101 @@ def test_the_page_shows_an_outage_and_picks_up_a_restarted_server(page, station)
     expect(page.locator("#replies .ok")).to_contain_text("accepted")
 
     station.stop()
-    station.mission = small_mission(name="another search")
+    mission = small_mission(name="another search")
+    station.folder = create_run_folder(tmp_path, mission, a_run(mission))
     station.start()
     expect(page.locator("h1")).to_have_text("another search")
+
+
+def add_clue(page, position, **fields):
+    page.get_by_role("button", name="Add a clue").click()
+    for name, value in {"position": position, **fields}.items():
+        page.locator(f"#clue [name={name}]").fill(str(value))
+    page.get_by_role("button", name="Send to the fleet").click()
+
+
+def test_a_restart_keeps_the_picture_a_silent_vehicle_and_the_clue_that_waits_for_it(page, station):
+    watch(page, station)
+    station.fly(15)
+    station.unheard.add("uav2")
+    station.fly(10)
+    add_clue(page, "47.3984, 8.5462", minutes=1)
+    expect(page.locator("#replies .warn")).to_contain_text("not yet acknowledged by uav2")
+    station.fly(1)
+    before = station.shown()
+    station.stop()
+    station.start()
+    station.fly(0.1)
+    after = station.shown()
+    for section in ("clues", "finds"):
+        assert after["latest"][section].keys() == before["latest"][section].keys() != set()
+    assert [line["text"] for line in after["appended"]["log"]] == [line["text"] for line in before["appended"]["log"]]
+    assert after["appended"]["track/uav2"][-1][:2] == pytest.approx(before["appended"]["track/uav2"][-1][:2], abs=10)
+
+    page.reload()
+    expect(page.locator("#alerts .error")).to_contain_text("uav2: not heard for 1")
+    expect(card(page, "uav2")).to_contain_text("Last known: searching")
+    expect(card(page, "uav2")).to_contain_text(f"{before['latest']['battery']['uav2']['remaining']:.0%}")
+    expect(page.locator("#replies .warn")).to_contain_text("not yet acknowledged by uav2")
+    page.locator("#commands [value=return]").click()
+    expect(page.locator("#ask-title")).to_have_text("Return uav1, uav2?")
+    page.keyboard.press("Escape")
+    station.unheard.clear()
+    station.fly(2)
+    expect(page.locator("#replies .warn", has_text="not yet")).to_have_count(0)
+    assert len({order.order_id for order in station.orders}) == 1
+    assert station.orders[-1].age_s == pytest.approx(63, abs=1.1)
+
+
+def test_a_vehicle_that_was_never_heard_is_called_home_with_the_rest(page, station):
+    station.unheard.add("uav2")
+    watch(page, station)
+    page.locator("#commands [value=return]").click()
+    expect(page.locator("#ask-title")).to_have_text("Return uav1, uav2?")
+
+
+def test_a_clue_far_from_the_area_is_questioned_or_refused(page, station):
+    watch(page, station)
+    add_clue(page, "47.4884, 8.5462")
+    expect(page.locator("#clue output")).to_contain_text("It is 10.0 km from the area")
+    page.locator("#clue [name=cancel]").click()
+    # Someone who has walked for hours may have come that far.
+    for answer in ("#ask-no", "#ask-yes"):
+        assert station.orders == []
+        add_clue(page, "47.4884, 8.5462", minutes=240, speed=1)
+        expect(page.locator("#ask-effect")).to_have_text("It is 10.0 km from the area.")
+        page.locator(answer).click()
+        if answer == "#ask-no":
+            page.locator("#clue [name=cancel]").click()
+    expect(page.locator(".clue")).to_have_count(1)
+
+
+def test_the_end_of_a_search_shows_its_result_and_a_late_verdict_is_saved(page, open_station):
+    station = open_station(small_mission(duration_s=20))
+    watch(page, station)
+    expect(page.locator("#result")).to_be_hidden()
+    station.fly_to("landed")
+    expect(page.locator("#result h2")).to_have_text("1 possible find, not yet confirmed")
+    station.stop()
+    station.start(ended=True)
+    page.reload()
+    expect(page.locator("#connection")).to_have_text("Ended")
+    expect(page.locator("#result")).to_contain_text("uav1, uav2 landed after 20 s of search")
+    expect(page.locator(".phase")).to_have_text(["Landed", "Landed"])
+    expect(page.locator("#commands button:enabled, #alerts li")).to_have_count(0)
+
+    page.get_by_role("button", name="Confirm").click()
+    page.locator("#ask-yes").click()
+    expect(page.locator("#replies .ok")).to_have_text("Find 1 confirmed: saved")
+    expect(page.locator("#result h2")).to_have_text("Found: 1 confirmed find")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="finds.gpx").click()
+    assert "<type>confirmed</type>" in download.value.path().read_text()
+    assert "Found: 1 confirmed find" in (station.folder.path / "report.html").read_text()
+    with page.expect_popup() as debrief:
+        page.get_by_role("link", name="Open the debrief").click()
+    expect(debrief.value.locator("#result h2")).to_have_text("Found: 1 confirmed find")
+    expect(debrief.value.locator(".phase")).to_have_text(["Landed", "Landed"])
 
 
 def test_text_from_anywhere_stays_text(page, open_station):
@@ -268,3 +363,11 @@ def test_eight_vehicles_fit_a_laptop_and_a_tablet(browser, open_station, size):
         assert spilling == []
         assert min(page.locator("#map").bounding_box()[side] for side in ("width", "height")) > 400
         assert page.locator("#commands [value=land]").bounding_box()["height"] >= (44 if size[0] < 1200 else 40)
+
+
+def test_three_vehicles_are_all_in_view_on_a_tablet_either_way_up(browser, open_station):
+    station = open_station(with_fleet_size(small_mission(), 3))
+    for width, height in [(1024, 768), (1180, 700), (768, 1024)]:
+        with tab(browser, viewport={"width": width, "height": height}, has_touch=True) as page:
+            watch(page, station)
+            expect(card(page, "uav3")).to_be_in_viewport(ratio=1)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uav_search.console.orders import Orders
+from uav_search.events.core import Level
 from uav_search.events.search import Clue, FindStatus, OrderAck, Verdict
 
 FLEET = ["uav1", "uav2"]
@@ -19,7 +20,7 @@ def test_an_order_waits_for_a_vehicle_that_is_out_of_reach_and_its_clue_ages():
     assert [clue.age_s for clue in orders.due(FLEET, 110.0)] == [260]
     assert orders.acknowledge("uav2", OrderAck(0, "a", False, "too far"))
     assert orders.due(FLEET, 200.0) == []
-    assert orders.deliveries["a"].refusals == {"uav2": "too far"}
+    assert orders.deliveries["a"].describe() == (Level.ERROR, "refused by uav2: too far")
     assert not orders.acknowledge("uav2", OrderAck(0, "a", True))
     assert not orders.acknowledge("uav2", OrderAck(0, "another console's", True))
 

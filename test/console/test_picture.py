@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from shapely.geometry import LineString, Point
-from support.console import a_find, small_mission
+from support.console import a_find, a_run, small_mission
 
-from uav_search.console.board import Board
+from uav_search.console.changes import ChangeLog
+from uav_search.console.ground import Ground
 from uav_search.console.picture import MAX_NODES, MAX_TEXT, Picture
 from uav_search.console.setting import describe_setting
-from uav_search.console.tracks import TOLERANCE_M, Track
+from uav_search.console.tracks import TOLERANCE_M, TrackThinner
 from uav_search.events.core import Health, Level, Notice
 from uav_search.events.fleet import SharedLooks
 from uav_search.events.search import BeliefMap, Clue, Intent, Looks, Observation
@@ -32,23 +33,23 @@ def shown(*events, mission=None):
 
 
 @given(st.lists(st.tuples(st.sampled_from(["put", "append", "read"]), st.sampled_from("abc"), st.integers())))
-def test_a_reader_that_looks_now_and_then_ends_with_the_whole_board(steps):
-    board, version = Board(), 0
+def test_a_reader_that_looks_now_and_then_ends_with_the_whole_log(steps):
+    log, version = ChangeLog(), 0
     latest, items, read_latest, read_items = {}, [], {}, []
     for action, key, value in [*steps, ("read", "", 0)]:
         if action == "put":
-            board.put("section", key, value)
+            log.put("section", key, value)
             latest[key] = value
         elif action == "append":
-            board.append("list", value)
+            log.append("list", value)
             items.append(value)
         else:
-            changes = board.since(version)
+            changes = log.since(version)
             version = changes.version
             read_latest |= changes.latest.get("section", {})
             read_items += changes.appended.get("list", [])
             assert (read_latest, read_items) == (latest, items)
-    nothing = board.since(version)
+    nothing = log.since(version)
     assert not nothing.latest and not nothing.appended
 
 
@@ -60,14 +61,14 @@ def test_a_thinned_track_passes_close_to_every_pose(legs):
     points = [(0.0, 0.0)]
     for east_m, north_m, steps in legs:
         points += [(points[-1][0] + east_m * step, points[-1][1] + north_m * step) for step in range(1, steps + 1)]
-    track = Track()
+    track = TrackThinner()
     corners = [corner[:2] for index, point in enumerate(points) for corner in track.follow(*point, index / 10)]
     line = LineString([*corners, points[-1]])
     assert max(line.distance(Point(point)) for point in points) <= 1.5 * TOLERANCE_M
 
 
 def test_a_straight_leg_needs_no_corners_and_a_silence_breaks_the_line():
-    track = Track()
+    track = TrackThinner()
     assert [corner for step in range(500) for corner in track.follow(step, 2 * step, step / 10)] == [(0, 0, False)]
     assert track.follow(700, 0, 70.0) == [(499, 998, True), (700, 0, False)]
 
@@ -81,7 +82,7 @@ def test_coverage_multiplies_misses_and_counts_each_look_once():
         ("uav2", Looks(0, 1, (half, Observation(1, True, 0, "uav2", 2, coverage=0.25)))),
         mission=mission,
     )
-    assert changes.latest["cells"] == {"0": pytest.approx(1 - 0.2 * 0.6), "1": pytest.approx(0.2)}
+    assert list(changes.latest["heat"]["searched"].levels) == [88, 20]
     assert changes.latest["fleet"]["coverage"] == {
         "looked_at": pytest.approx(1.25 / 2),
         "remaining": pytest.approx(0.75 * 0.2 * 0.6 + 0.25 * 0.8),
@@ -106,11 +107,12 @@ def test_the_belief_is_the_average_of_those_still_being_updated():
     picture = Picture(small_mission())
     picture.add("uav1", certain(1), 0.0)
     picture.add("uav2", certain(13), 1.0)
-    belief = picture.changes(0, 1.0).latest["fleet"]["belief"]
-    assert (belief["peak"], np.flatnonzero(list(belief["levels"])).tolist()) == (0.5, [1, 13])
+    belief = picture.changes(0, 1.0).latest["heat"]["planner"]
+    assert np.flatnonzero(list(belief.levels)).tolist() == [1, 13]
+    assert belief.top * (belief.levels[1] / 100) ** 2 == pytest.approx(0.5, abs=0.01)
     picture.add("uav2", certain(13), 100.0)
-    belief = picture.changes(0, 100.0).latest["fleet"]["belief"]
-    assert (belief["peak"], np.flatnonzero(list(belief["levels"])).tolist()) == (1.0, [13])
+    belief = picture.changes(0, 100.0).latest["heat"]["planner"]
+    assert (belief.top, np.flatnonzero(list(belief.levels)).tolist()) == (1.0, [13])
 
 
 def test_a_pose_gives_coordinates_height_and_the_way_it_flies():
@@ -134,7 +136,7 @@ def test_numbers_that_cannot_be_drawn_are_left_out(bad):
         ("", Clue(0.0, 0.0, bad)),
         ("", TrueTargets(0, ((bad, 0.0),))),
     )
-    assert (changes.latest, changes.appended) == ({"intent": {"uav1": []}, "targets": {"": []}}, {})
+    assert (changes.latest, changes.appended) == (shown().latest | {"intent": {"uav1": []}, "targets": {"": []}}, {})
 
 
 def test_two_vehicles_finds_of_one_object_are_one_and_a_thumbnail_is_sent_once():
@@ -145,7 +147,7 @@ def test_two_vehicles_finds_of_one_object_are_one_and_a_thumbnail_is_sent_once()
     second = picture.changes(first.version, 1.0)
     assert first.latest["thumbnails"] == {"uav1-A": b"jpeg"}
     assert "thumbnails" not in second.latest
-    assert [(find["number"], find["vehicles"]) for find in second.latest["finds"].values()] == [(1, ("uav1", "uav2"))]
+    assert [(find.number, find.vehicles) for find in second.latest["finds"].values()] == [(1, ("uav1", "uav2"))]
 
 
 def test_repeats_are_logged_once_and_a_talkative_vehicle_is_bounded():
@@ -154,8 +156,8 @@ def test_repeats_are_logged_once_and_a_talkative_vehicle_is_bounded():
     changes = shown(
         ("uav1", notice), ("uav1", notice), ("", clue), ("", msgspec.structs.replace(clue, age_s=1)), *nodes
     )
-    assert [len(line["text"]) == MAX_TEXT for line in changes.appended["log"]] == [True, False]
-    assert len(changes.appended["clues"]) == 1
+    assert [len(line.text) == MAX_TEXT for line in changes.appended["log"]] == [True, False]
+    assert len(changes.latest["clues"]) == 1
     assert len(changes.latest["health"]) == MAX_NODES
 
 
@@ -165,7 +167,7 @@ def test_background_tiles_line_up_with_the_map_frame(corner):
 
     area = {"latitude_deg": corner[0], "longitude_deg": corner[1], "rows": 40, "cols": 60}
     mission = small_mission(area=area)
-    fit = describe_setting(mission, np.ones((40, 60)), None)["mercator"]
+    fit = describe_setting(mission, Ground(mission), a_run(mission))["mercator"]
     world_m = 2 * math.pi * 6378137
     for east_m, north_m in [(0, 0), (1800, 0), (1800, 1200)]:
         x_m, y_m = Transformer.from_crs(4326, 3857).transform(*mission.site.frame.to_wgs84(east_m, north_m))

@@ -1,6 +1,5 @@
 """The server's guards and answers, over real HTTP."""
 
-import asyncio
 import json
 import os
 import socket
@@ -12,6 +11,7 @@ import pytest
 from support.commands import uav_search
 from support.console import TOKEN, a_find, small_mission
 
+from uav_search.console.listening import listen
 from uav_search.console.tiles import open_tiles
 from uav_search.errors import InputError
 from uav_search.events.core import Health, Level
@@ -95,7 +95,7 @@ def test_a_bad_request_is_explained_and_does_nothing(station, path, body, status
 def test_a_fleet_on_other_ground_is_pointed_out_and_gets_no_clue(flying):
     other = small_mission(area={"rows": 3, "cols": 5, "latitude_deg": 47.5})
     flying.hear("uav2", Health(0, "planner", Level.OK, "", {"site": other.site.fingerprint}))
-    assert "another area" in json.loads(flying.request("/api/changes")[2])["changes"]["latest"]["fleet"]["mismatch"]
+    assert "another area" in flying.shown()["latest"]["alerts"]["mismatch"]["text"]
     assert flying.request("/api/clue", CLUE)[0] == 400
     flying.fly(2)
     assert flying.request("/api/clue", CLUE)[0] == 200
@@ -103,7 +103,7 @@ def test_a_fleet_on_other_ground_is_pointed_out_and_gets_no_clue(flying):
 
 def test_joining_during_a_search_says_that_the_picture_is_incomplete(station):
     station.hear("uav1", FlightStatus(90.0, Phase.SEARCHING, search_s=60.0))
-    (line,) = json.loads(station.request("/api/changes")[2])["changes"]["appended"]["log"]
+    (line,) = station.shown()["appended"]["log"]
     assert line["level"] == Level.WARN and "may be missing" in line["text"]
 
 
@@ -114,19 +114,28 @@ def test_a_client_that_stops_reading_holds_up_nobody(flying):
         stalled.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 100)  # 20 MB of answers
         assert json.loads(flying.request("/api/command", {**RETURN, "vehicles": ["uav1", "uav2"]})[2])[1]["accepted"]
         flying.fly_to("landed")
-        statuses = json.loads(flying.request("/api/changes")[2])["changes"]["latest"]["status"]
+        statuses = flying.shown()["latest"]["status"]
         assert {status["phase"] for status in statuses.values()} == {"landed"}
 
 
-def test_a_port_in_use_is_named(station):
-    from uav_search.console.server import serving
-
-    async def serve_again():
-        async with serving(station.desk, TOKEN, "127.0.0.1", station.port):
-            pass
-
+def test_a_port_in_use_is_named(station, tmp_path):
+    # The id in a file that nobody holds is stale, and that process is left alone.
+    (tmp_path / f"console-{station.port}.pid").write_text(f"{os.getpid()} {os.readlink('/proc/self/ns/net')}")
     with pytest.raises(InputError, match=f"{station.port} is in use.*--port"):
-        asyncio.run(serve_again())
+        listen("127.0.0.1", station.port, tmp_path)
+
+
+def test_results_have_a_secret_address_that_gives_nothing_else(flying):
+    from uav_search.console.access import files_path
+
+    path = json.loads(flying.request("/api/changes")[2])["setting"]["files_path"]
+    assert TOKEN not in path
+    status, _, page = flying.request(f"{path}/report.html", Authorization=None)
+    assert status == 200 and b"32T MT 65811 49535" in page and b"damaged or was cut short" not in page
+    assert b"uav1-A" in flying.request(f"{path}/finds.gpx", Authorization=None)[2]
+    assert flying.request(f"{path}/flown.yaml", Authorization=None)[0] == 404
+    assert flying.request(f"{files_path(TOKEN[::-1])}/finds.gpx", Authorization=None)[0] == 401
+    assert flying.request("/api/changes", Authorization=f"Bearer {path.split('/')[-1]}")[0] == 401
 
 
 def test_the_token_is_private_and_outlives_a_restart_but_not_the_day(tmp_path):
@@ -153,10 +162,12 @@ def write_tiles(path, image):
 
 def test_tiles_come_from_a_file_whose_rows_count_from_the_south(open_station, tmp_path):
     station = open_station(small_mission(), open_tiles(write_tiles(tmp_path / "Höhe #1?.MBTILES", b"\x89PNG...")))
-    status, headers, image = station.request("/tiles/3/4/2", Authorization=None)
-    assert (status, headers["Content-Type"], image) == (200, "image/png", b"\x89PNG...")
-    assert [station.request(f"/tiles/{tile}")[0] for tile in ("3/4/5", "99/0/0", "3/4/../2")] == [404] * 3
     tiles = json.loads(station.request("/api/changes")[2])["setting"]["tiles"]
+    root = tiles["url"].removesuffix("{z}/{x}/{y}")
+    assert station.request("/tiles/3/4/2", Authorization=None)[0] == 401
+    status, headers, image = station.request(root + "3/4/2", Authorization=None)
+    assert (status, headers["Content-Type"], image) == (200, "image/png", b"\x89PNG...")
+    assert [station.request(root + tile)[0] for tile in ("3/4/5", "99/0/0", "3/4/../2")] == [404] * 3
     assert (tiles["min_zoom"], tiles["max_zoom"], tiles["credit"]) == (3, 3, "© Survey")
 
 
@@ -175,6 +186,10 @@ def test_tiles_that_cannot_be_shown_are_refused_with_the_reason(tmp_path):
 
 
 def test_watch_refuses_bad_arguments_before_it_starts(tmp_path):
-    for arguments, words in [(["--real"], "mission file"), (["--run-folder", tmp_path], "run.json")]:
+    for arguments, words in [
+        (["--real"], "mission file"),
+        (["--run-folder", tmp_path], "run.json"),
+        (["--cot", "127.0.0.1:8087"], "udp://HOST"),
+    ]:
         result = uav_search("watch", *arguments)
         assert result.returncode == 2 and words in result.stderr

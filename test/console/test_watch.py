@@ -86,8 +86,10 @@ def test_an_operator_watches_confirms_a_find_and_brings_the_fleet_home(tmp_path,
             page.get_by_role("button", name="Return 2 vehicles").click()
             expect(page.locator(".phase")).to_have_text(["Landed", "Landed"], timeout=180_000)
             assert graph.finish() == 0
+            expect(page.locator("#connection")).to_have_text("Ended")
+            page.reload()
+            expect(page.locator("#result h2")).to_contain_text("Found: 1 confirmed find")
         assert second.returncode == 0
-    expect(page.locator("#outage")).to_contain_text("Every vehicle is on the ground")
     assert {vehicle["reason"] for vehicle in summary_in(graph.folder)["vehicles"].values()} == {
         "the operator asked to return"
     }

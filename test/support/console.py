@@ -4,20 +4,30 @@ import asyncio
 import http.client
 import json
 import shutil
+import socket
 import threading
 from contextlib import AsyncExitStack, contextmanager
 
 import msgspec
 import pytest
 
-from uav_search.events.sensing import Find
-from uav_search.formats.run_folder import Run
+from uav_search.events.core import Level, Notice
+from uav_search.events.sensing import Find, Finds
+from uav_search.formats.logbook import Logbook
+from uav_search.formats.run_folder import Run, create_run_folder
 from uav_search.formats.settings_reader import read_settings
 from uav_search.mission.mission import Mission
 from uav_search.sim.rehearsal import Rehearsal
 
 TOKEN = "0123456789abcdef0123456789abcdef"
 MARKUP = '</script><img src=x onerror="window.injected=1"><b id=injected>'
+NOON_UNIX_S = 1_800_014_400.0
+EARLIER_MGRS = "32T MT 65790 49510"
+# One grey pixel.
+JPEG = bytes.fromhex(
+    "ffd8ffdb004300" + "01" * 64 + "ffc0000b080001000101011100"
+    "ffc400140001" + "00" * 16 + "ffc400141001" + "00" * 16 + "ffda0008010100003f003fffd9"
+)
 LAPTOP = {"width": 1366, "height": 768}
 CHROMIUM_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
@@ -40,18 +50,46 @@ def small_mission(**changes):
     return read_settings(Mission, settings | changes, None)
 
 
+def a_run(mission, vehicles=None):
+    names = tuple(vehicles or mission.names)
+    return Run(vehicles=names, autopilot="rehearsal", started_unix_s=NOON_UNIX_S, utc_offset_s=NOON_UNIX_S)
+
+
 def a_find(**changes):
     find = Find("uav1-A", 100.0, 70.0, 47.398372, 8.546919, "32T MT 65811 49535", 4.0, 1.0, 2.0, 0.95, 3, ("uav1",))
     return msgspec.structs.replace(find, **changes)
 
 
-class Station:
-    """The desk's clock is the rehearsal's plus `silent_s`, so ages do not depend on the test's own speed."""
+def record_flight(path, mission=None, recorded=None):
+    """Rehearse into a folder, with a made-up find and warning at 50 s. Gives where uav1 really was at each step."""
+    mission = mission or small_mission(name=MARKUP, duration_s=60)
+    run = a_run(mission, recorded)
+    logbook = Logbook(create_run_folder(path, mission, run), mission, run, print)
+    rehearsal = Rehearsal(mission, lambda name, *rest: name in ("", *run.vehicles) and logbook.add(name, *rest))
+    truth = {}
+    while not rehearsal.over:
+        rehearsal.step()
+        time_s = rehearsal.now.mission_s
+        truth[time_s] = rehearsal.vehicles["uav1"].aircraft.position_m
+        if time_s == 50:
+            logbook.add("uav1", Notice(time_s, Level.WARN, MARKUP), time_s)
+            find = a_find(mgrs=MARKUP, thumbnail_jpeg=JPEG, moving=True, earlier_mgrs=(EARLIER_MGRS,))
+            logbook.add("uav1", Finds(time_s, (find,)), time_s)
+        if time_s % 20 == 0:
+            logbook.flush()
+    logbook.close()
+    return truth
 
-    def __init__(self, mission, tiles=None):
+
+class Station:
+    """It records as `watch` does for a real fleet. Its clocks are the rehearsal's plus `silent_s`, so that ages do
+    not depend on the test's own speed."""
+
+    def __init__(self, folder, mission, tiles=None):
         self.mission = mission
         self.tiles = tiles
         self.rehearsal = Rehearsal(mission, self._observe)
+        self.folder = create_run_folder(folder, mission, a_run(mission))
         self.commands, self.orders = [], []
         self.unheard = set()
         self.silent_s = 0.0
@@ -65,18 +103,30 @@ class Station:
     def url(self):
         return f"http://127.0.0.1:{self.port}/"
 
-    def start(self):
-        from uav_search.console.desk import Desk
-        from uav_search.console.server import serving
+    def clock(self):
+        return self.rehearsal.now.mission_s + self.silent_s
 
-        run = Run(vehicles=tuple(self.mission.names), started_unix_s=0.0)
-        self.desk = Desk(self.mission, self, run, lambda: self.rehearsal.now.mission_s + self.silent_s)
+    def start(self, ended=False):
+        from uav_search.console.archive import Archive
+        from uav_search.console.server import serving
+        from uav_search.console.station import GroundStation
+
+        async def start():
+            archive = Archive(self.folder, unix_s=lambda: NOON_UNIX_S + self.clock())
+            self.ground = GroundStation(archive, None if ended else self, self.clock)
+            await self.ground.catch_up(self.clock())
+            if not ended:
+                archive.start_recording(print)
+            self._serving.callback(archive.close)
+            listener = self._serving.enter_context(socket.create_server(("127.0.0.1", self.port)))
+            self.port = listener.getsockname()[1]
+            await self._serving.enter_async_context(serving(self.ground, TOKEN, "127.0.0.1", listener, self.tiles))
+
         self._serving = AsyncExitStack()
-        server = serving(self.desk, TOKEN, "127.0.0.1", self.port, self.tiles)
-        self.port = self._wait(self._serving.enter_async_context(server))
+        self.wait(start())
 
     def stop(self):
-        self._wait(self._serving.aclose())
+        self.wait(self._serving.aclose())
 
     def close(self):
         self.stop()
@@ -87,9 +137,9 @@ class Station:
     def hear(self, vehicle, *events):
         async def hear():
             for event in events:
-                self.desk.hear(vehicle, event)
+                self.ground.hear(vehicle, event)
 
-        self._wait(hear())
+        self.wait(hear())
 
     def fly(self, seconds=600, until=None):
         async def fly():
@@ -99,7 +149,11 @@ class Station:
                 self.rehearsal.step()
             assert until is None, "it never happened"
 
-        self._wait(fly())
+        self.wait(fly())
+
+    def shown(self):
+        """All that a new page is given."""
+        return json.loads(self.request("/api/changes")[2])["changes"]
 
     def fly_to(self, phase):
         vehicles = self.rehearsal.vehicles.values()
@@ -118,7 +172,7 @@ class Station:
         finally:
             connection.close()
 
-    # What the desk asks of a fleet.
+    # What the station asks of a fleet.
 
     async def command(self, vehicle, command):
         self.commands.append((vehicle, command.value))
@@ -130,9 +184,9 @@ class Station:
 
     def _observe(self, vehicle, event, time_s):
         if vehicle not in self.unheard:
-            self.desk.hear(vehicle, event)
+            self.ground.hear(vehicle, event)
 
-    def _wait(self, coroutine):
+    def wait(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
 

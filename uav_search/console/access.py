@@ -39,16 +39,26 @@ def guard(token: str, listening_name: str) -> Middleware:
         if not _is_own(host, own_names):
             raise web.HTTPForbidden(text="open this page by the machine's address, or give that name to --host")
         if request.path != "/":
+            origin = f"{request.scheme}://{host}"
             foreign = request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
-            if foreign or request.headers.get("Origin", f"http://{host}").lower() != f"http://{host}":
+            if foreign or request.headers.get("Origin", origin).lower() != origin:
                 raise web.HTTPForbidden(text="requests from other sites are refused")
-        if request.path != "/" and not request.path.startswith("/tiles/"):
+        if request.path != "/" and not _is_secret(request.path, token):
             offered = request.headers.get("Authorization", "").encode(errors="replace")
             if not hmac.compare_digest(offered, f"Bearer {token}".encode()):
                 raise web.HTTPUnauthorized(text="open the link that uav-search watch printed; it carries the token")
         return await handler(request)
 
     return check
+
+
+def files_path(token: str) -> str:
+    """A link or an image cannot carry a header, so results and tiles have a secret address."""
+    return f"/files/{hmac.digest(token.encode(), b'files', 'sha256').hex()[:32]}"
+
+
+def _is_secret(path: str, token: str) -> bool:
+    return hmac.compare_digest("/".join(path.split("/")[:3]).encode(errors="replace"), files_path(token).encode())
 
 
 def _is_own(host: str, names: set[str]) -> bool:

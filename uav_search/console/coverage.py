@@ -1,5 +1,8 @@
 """How well each cell has been searched."""
 
+import numpy as np
+
+from uav_search.console.heat import HeatMap, HeatPacker
 from uav_search.events.search import Observation
 from uav_search.mission.mission import Mission
 from uav_search.planning.registry import make_planner
@@ -32,6 +35,12 @@ class Coverage:
     def looked_at(self) -> float:
         """The share of the area that has been in view, counting each cell's fullest look."""
         return self._cells_in_view / self._open_cells
+
+    def heat_maps(self, max_pixels: int) -> dict[str, HeatMap]:
+        packer = HeatPacker(self._grid.open_mask, self._grid.cell_size_m, self._grid.cell_size_m, max_pixels)
+        detection = np.zeros(self.prior.shape)
+        detection.flat[list(self.detection)] = list(self.detection.values())
+        return {"remaining": packer.probability(self.prior * (1 - detection)), "searched": packer.detection(detection)}
 
     def count(self, look: Observation) -> bool:
         """False for a look that was counted before, or that makes no sense here."""

@@ -1,10 +1,12 @@
-"""Clues and verdicts on their way to the vehicles, repeated until each has answered."""
+"""The operator's orders on their way to the vehicles, repeated until each has answered."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from uav_search.events.core import Level
 from uav_search.events.search import Clue, OrderAck, Verdict
 
 REPEAT_EVERY_S = 1.0
@@ -17,8 +19,26 @@ class Delivery:
     order: Order
     given_s: float
     waiting: list[str]
-    refusals: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, OrderAck] = field(default_factory=dict)
     due_s: float = 0.0
+
+    def describe(self) -> tuple[Level, str]:
+        sayers: dict[tuple[bool, str], list[str]] = defaultdict(list)
+        for name, answer in self.answers.items():
+            sayers[answer.accepted, answer.reason].append(name)
+        refusals = [
+            f"refused by {', '.join(names)}: {why}" for (accepted, why), names in sayers.items() if not accepted
+        ]
+        caveats = [why for accepted, why in sayers if accepted and why]
+        waiting = [f"not yet acknowledged by {', '.join(self.waiting)}"] * bool(self.waiting)
+        if refusals or waiting:
+            return Level.ERROR if refusals else Level.WARN, "; ".join(refusals + caveats + waiting)
+        return (Level.WARN, f"noted, but {'; '.join(caveats)}") if caveats else (Level.OK, "every vehicle has it")
+
+
+def subject_of(order: Order) -> str:
+    """A later order on one subject takes the place of an earlier one, whose late repeat would undo it."""
+    return f"find {order.find_id}" if isinstance(order, Verdict) else order.order_id
 
 
 class Orders:
@@ -26,16 +46,17 @@ class Orders:
 
     def __init__(self, vehicles: Sequence[str], speed: float = 1.0) -> None:
         self.deliveries: dict[str, Delivery] = {}
+        self._latest: dict[str, Delivery] = {}
         self._vehicles = vehicles
         self._speed = speed
 
-    def give(self, order: Order, now_s: float) -> None:
-        if isinstance(order, Verdict):
-            # A late repeat of an earlier verdict would undo this one.
-            for earlier in self.deliveries.values():
-                if isinstance(earlier.order, Verdict) and earlier.order.find_id == order.find_id:
-                    earlier.waiting.clear()
-        self.deliveries[order.order_id] = Delivery(order, now_s, list(self._vehicles), due_s=now_s)
+    def give(self, order: Order, now_s: float) -> bool:
+        """False for one that was given before."""
+        if not order.order_id or order.order_id in self.deliveries:
+            return False
+        delivery = Delivery(order, now_s, list(self._vehicles), due_s=now_s)
+        self.deliveries[order.order_id] = self._latest[subject_of(order)] = delivery
+        return True
 
     def acknowledge(self, vehicle: str, answer: OrderAck) -> bool:
         """True if this answer was awaited."""
@@ -43,15 +64,18 @@ class Orders:
         if delivery is None or vehicle not in delivery.waiting:
             return False
         delivery.waiting.remove(vehicle)
-        if not answer.accepted:
-            delivery.refusals[vehicle] = answer.reason
-        return True
+        delivery.answers[vehicle] = answer
+        return self._latest[subject_of(delivery.order)] is delivery
+
+    def pending(self) -> list[Delivery]:
+        return [delivery for delivery in self._latest.values() if delivery.waiting]
 
     def due(self, live: Collection[str], now_s: float) -> list[Order]:
-        """What to publish now, given the vehicles that are being heard."""
+        """What to publish now, given the vehicles that are being heard. The first telling waits for nobody."""
         due = []
-        for delivery in self.deliveries.values():
-            if now_s >= delivery.due_s and any(name in live for name in delivery.waiting):
+        for delivery in self.pending():
+            first = delivery.due_s == delivery.given_s and not delivery.answers
+            if now_s >= delivery.due_s and (first or any(name in live for name in delivery.waiting)):
                 delivery.due_s = now_s + REPEAT_EVERY_S
                 order = delivery.order
                 if isinstance(order, Clue):

@@ -1,88 +1,105 @@
-"""The debrief of a recorded mission, as one HTML file."""
+"""The debrief of a recorded mission, as one HTML file. All but its replay is plain HTML."""
 
-import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Collection
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from uav_search.console.debrief import Debrief
+from uav_search.console.figures import ROUND_COLOURS, Chart, MapFigure, round_strip
+from uav_search.console.finds import FindList
+from uav_search.console.ground import Ground
+from uav_search.console.heat import data_address
+from uav_search.console.outcome import describe_outcome
 from uav_search.console.page import report_page
-from uav_search.console.picture import Picture, reading_only
-from uav_search.console.setting import belief_period_s, describe_setting
+from uav_search.console.picture import LogLine
+from uav_search.console.replay import Replay
+from uav_search.console.setting import describe_setting, tiles_under
+from uav_search.console.tiles import TileFile
 from uav_search.errors import InputError
-from uav_search.events.core import Health
-from uav_search.events.fleet import SharedLooks
-from uav_search.events.sensing import Find
+from uav_search.events.core import Health, Level
 from uav_search.formats.files import write_atomically
 from uav_search.formats.record import Record, read_record
 from uav_search.formats.ros.topics import source_of
 
-FRAME_EVERY_S = 1.0
-LONGEST_SILENCE_S = 1800.0
 THUMBNAILS_BYTES = 2_500_000  # about 600 of them
+PRINT_PIXELS = 250_000
+LISTED_PROBLEMS = 15
 
 
-def write_report(folder: Path | str) -> Path:
+def write_report(folder: Path | str, tiles: TileFile | None = None, warn: Callable[[str], object] = print) -> Path:
     """Write `report.html` into a run's folder. A damaged record never replaces a fuller report."""
     record = read_record(folder)
     path = record.folder.path / "report.html"
-    flight = describe_flight(record)
-    page = report_page(flight).encode()
+    content = describe_flight(record, tiles)
+    page = report_page(content).encode(errors="replace")
     if record.torn:
         damaged = f"{min(record.torn)} is damaged or cut short"
-        if not flight["debrief"]["vehicles"]:
+        if not content["vehicles"]:
             raise InputError(f"{damaged}, and no flight can be read from it; copy it from the vehicle again")
-        if path.is_file() and path.stat().st_size > len(page):
+        if path.is_file() and _is_fuller(path.read_bytes(), page):
             raise InputError(f"{damaged}, and {path} holds more than is left of it; to replace that, move it away")
+        warn(f"warning: {damaged}, so the debrief may lack part of the flight")
     write_atomically(path, page)
     return path
 
 
-def describe_flight(record: Record) -> dict[str, Any]:
-    """The replay is the changes that a live page would have been given, asking once a second."""
+def describe_flight(record: Record, tiles: TileFile | None = None, intact: Collection[Path] = ()) -> dict[str, Any]:
+    """What `static/report.html` shows. `intact` are files of the record that are still being written."""
     mission, run = record.mission, record.folder.read_run()
-    picture, debrief = Picture(mission, belief_period_s(mission)), Debrief(mission)
-    # A vehicle's own record knows of its peers' looks only as they were shared.
-    kinds = picture.kinds - ({SharedLooks} if set(run.vehicles) == set(mission.names) else set())
-    frames: list[msgspec.Raw] = []
-    last_s, at_s, due_s, version = math.inf, 0.0, 0.0, 0
-
-    def add_frame(belief_clock_s: float) -> None:
-        nonlocal version
-        changes = picture.changes(version, belief_clock_s)
-        version = changes.version
-        changes.latest.pop("thumbnails", None)  # only each find's last one is kept
-        frames.append(msgspec.Raw(msgspec.json.encode({"now": at_s, "changes": changes})))
-
-    for time_s, vehicle, event in record.events(reading_only(kinds)):
-        # A companion computer may have its clock set in flight, and the replay runs on through that.
-        time_s = round(time_s, 2)
-        step_s, last_s = time_s - last_s, time_s
-        next_s = round(at_s + step_s, 2) if 0 < step_s < LONGEST_SILENCE_S else at_s
-        if next_s > due_s:
-            add_frame(at_s)
-            due_s = FRAME_EVERY_S * math.ceil(next_s / FRAME_EVERY_S)
-        at_s = next_s
-        picture.add(vehicle, event, at_s)
-        debrief.add(vehicle, event, at_s)
-    add_frame(math.inf)
-    setting = describe_setting(
-        mission, picture.coverage.prior, run, health_every_s=source_of(Health).record_every_s or 1
-    )
+    replay, ground = Replay(record, run), Ground(mission)
+    picture = replay.picture
+    setting = describe_setting(mission, ground, run, health_every_s=source_of(Health).record_every_s or 1)
     return {
+        "mission": mission,
+        "run": run,
         "setting": setting,
-        "started_unix_s": run.started_unix_s,
-        "frames": frames,
-        "thumbnails": _best_thumbnails(picture.finds.values()),
-        "debrief": debrief.describe(),
+        "colours": {vehicle["name"]: vehicle["colour"] for vehicle in setting["vehicles"]},
+        "outcome": describe_outcome(mission, picture, run.vehicles),
+        "damaged": sorted(path.name for path in record.torn if path not in intact),
+        "finds": picture.finds.ranked,
+        "thumbnails": _best_thumbnails(picture.finds),
+        "problems": _problems(picture.log),
+        "log": sorted(picture.log, key=lambda line: line.at),
+        "ground": ground,
+        "figure": MapFigure(ground),
+        "heat": picture.coverage.heat_maps(PRINT_PIXELS),
+        "tracks": picture.tracks,
+        "clues": picture.clues.values(),
+        "tiles": tiles_under(mission, ground, tiles) if tiles else [],
+        "credit": tiles.description["credit"] if tiles else "",
+        "chart": Chart(replay.end_s),
+        "progress": replay.progress,
+        "vehicles": replay.tally.vehicles(),
+        "round_colours": ROUND_COLOURS,
+        "pairs": [
+            (pair, Counter(kind for _, kind in rounds), round_strip(rounds, replay.end_s))
+            for pair, rounds in replay.tally.rounds().items()
+        ],
+        "replay": replay.packed(setting=setting),
     }
 
 
-def _best_thumbnails(finds: Iterable[Find]) -> dict[str, bytes]:
-    ranked = sorted(finds, key=lambda find: (find.confident, find.confidence), reverse=True)
-    totals = accumulate(len(find.thumbnail_jpeg) for find in ranked)
-    fitting = (find for find, total in zip(ranked, totals, strict=True) if total <= THUMBNAILS_BYTES)
-    return {find.id: find.thumbnail_jpeg for find in fitting if find.thumbnail_jpeg}
+def _is_fuller(old: bytes, new: bytes) -> bool:
+    """By their replays, since a background map or a warning adds to a page's size and not to its flight."""
+    old_size, new_size = (len(page.rpartition(b'id="content"')[2].partition(b"</")[0]) for page in (old, new))
+    return old_size > new_size
+
+
+def _problems(log: list[LogLine]) -> list[tuple[LogLine, int]]:
+    """Each warning and error at its first time, with how often it came. Errors are the last to be left out."""
+    lines = [line for line in log if line.level is not Level.OK]
+    counts = Counter((line.vehicle, line.text) for line in lines)
+    firsts = {(line.vehicle, line.text): line for line in reversed(lines)}
+    worst = sorted(firsts.values(), key=lambda line: (-line.level, line.at))[:LISTED_PROBLEMS]
+    return [(line, counts[line.vehicle, line.text]) for line in sorted(worst, key=lambda line: line.at)]
+
+
+def _best_thumbnails(finds: FindList) -> dict[str, str]:
+    images = {find.id: finds.finds[find.id].thumbnail_jpeg for find in finds.ranked}
+    totals = accumulate(map(len, images.values()))
+    return {
+        name: data_address(image, "image/jpeg")
+        for (name, image), total in zip(images.items(), totals, strict=True)
+        if image and total <= THUMBNAILS_BYTES
+    }

@@ -1,7 +1,8 @@
 """The live page's HTTP server. Pages ask for what has changed; nothing is pushed to them or queued for them."""
 
 import asyncio
-import errno
+import socket
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar
@@ -11,9 +12,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from msgspec import Meta, Struct
 
-from uav_search.console.access import guard
-from uav_search.console.desk import Desk
+from uav_search.console.access import files_path, guard
+from uav_search.console.archive import DEBRIEF
 from uav_search.console.page import live_page
+from uav_search.console.station import GroundStation
 from uav_search.console.tiles import TileFile, Tiles
 from uav_search.errors import InputError
 from uav_search.events.search import FindStatus
@@ -26,6 +28,7 @@ _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'",  # or another site could lay its own page over the buttons
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "strict-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
@@ -54,6 +57,7 @@ class _Clue(Struct, forbid_unknown_fields=True):
     radius_m: Annotated[float, Meta(ge=1, le=100_000)]
     age_s: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
     speed_mps: Annotated[float, Meta(ge=0, le=50)] = 0.0
+    checked: bool = False  # the operator has been asked whether a far one is right
 
 
 class _Place(Struct, forbid_unknown_fields=True):
@@ -61,9 +65,12 @@ class _Place(Struct, forbid_unknown_fields=True):
 
 
 class _Routes:
-    def __init__(self, desk: Desk, tiles: Tiles | None) -> None:
-        self._desk = desk
+    def __init__(self, station: GroundStation, token: str, tiles: Tiles | None) -> None:
+        self._station = station
         self._tiles = tiles
+        self._setting = {"files_path": files_path(token), "tiles": tiles and tiles.description}
+        if isinstance(tiles, TileFile):
+            self._setting["tiles"] = tiles.description | {"url": files_path(token) + tiles.description["url"]}
         self._page = live_page(tiles.origin if tiles else "")
 
     async def page(self, request: web.Request) -> web.Response:
@@ -71,30 +78,38 @@ class _Routes:
 
     async def changes(self, request: web.Request) -> web.Response:
         seen = msgspec.convert(dict(request.query), _Seen, strict=False)
-        update = self._desk.update(seen.epoch, seen.version)
-        if update["setting"] and self._tiles:
-            update["setting"] = {**update["setting"], "tiles": self._tiles.description}
+        update = self._station.update(seen.epoch, seen.version)
+        if update["setting"]:
+            update["setting"] = update["setting"] | self._setting
         return _json(update)
 
     async def command(self, request: web.Request) -> web.Response:
         asked = await _read(request, _Command)
         # A page that closes meanwhile must not cut the command short for some of the vehicles.
-        return _json(await asyncio.shield(self._desk.command(asked.command, asked.vehicles)))
+        return _json(await asyncio.shield(self._station.command(asked.command, asked.vehicles)))
 
     async def verdict(self, request: web.Request) -> web.Response:
         verdict = await _read(request, _Verdict)
-        self._desk.judge(verdict.find_id, verdict.status)
+        await self._station.judge(verdict.find_id, verdict.status)
         return _json({})
 
     async def clue(self, request: web.Request) -> web.Response:
         clue = await _read(request, _Clue)
-        self._desk.add_clue(clue.position, clue.radius_m, clue.age_s, clue.speed_mps)
-        return _json({})
+        doubt = await self._station.add_clue(clue.position, clue.radius_m, clue.age_s, clue.speed_mps, clue.checked)
+        return _json({"doubt": doubt})
 
     async def place(self, request: web.Request) -> web.Response:
         place = (await _read(request, _Place)).place
-        point = self._desk.locate(place) if isinstance(place, str) else place
-        return _json({"point": point, "wgs84": self._desk.mission.site.frame.to_wgs84(*point)})
+        point = self._station.locate(place) if isinstance(place, str) else place
+        return _json({"point": point, "wgs84": self._station.mission.site.frame.to_wgs84(*point)})
+
+    async def result(self, request: web.Request) -> web.Response:
+        name, archive = request.match_info["name"], self._station.archive
+        if name not in archive.files():
+            raise web.HTTPNotFound()
+        archive.flush()
+        content = await asyncio.to_thread(archive.read, name)
+        return web.Response(body=content, content_type="text/html" if name == DEBRIEF else "application/octet-stream")
 
     async def tile(self, request: web.Request) -> web.Response:
         numbers = (int(request.match_info[name]) for name in "zxy")
@@ -105,34 +120,38 @@ class _Routes:
 
 
 @asynccontextmanager
-async def serving(desk: Desk, token: str, host: str, port: int, tiles: Tiles | None = None) -> AsyncIterator[int]:
-    """Serve the page and repeat the operator's orders meanwhile. Gives the port, which the system picks if it is 0."""
-    routes = _Routes(desk, tiles)
+async def serving(
+    station: GroundStation,
+    token: str,
+    host: str,
+    listener: socket.socket,
+    tiles: Tiles | None = None,
+    tls: ssl.SSLContext | None = None,
+) -> AsyncIterator[None]:
+    """Serve the page, and repeat the operator's orders meanwhile. The socket is left open."""
+    routes = _Routes(station, token, tiles)
     app = web.Application(middlewares=[guard(token, host), _explain], client_max_size=MAX_REQUEST_BYTES)
     app.on_response_prepare.append(_add_headers)
     app.router.add_get("/", routes.page)
-    app.router.add_get("/tiles/{z:[0-9]{1,2}}/{x:[0-9]{1,10}}/{y:[0-9]{1,10}}", routes.tile)
+    app.router.add_get(files_path(token) + "/tiles/{z:[0-9]{1,2}}/{x:[0-9]{1,10}}/{y:[0-9]{1,10}}", routes.tile)
+    app.router.add_get(files_path(token) + "/{name}", routes.result)
     app.router.add_get("/api/changes", routes.changes)
     for handler in (routes.command, routes.verdict, routes.clue, routes.place):
         app.router.add_post(f"/api/{handler.__name__}", handler)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
     await runner.setup()
-    repeating = asyncio.create_task(_repeat_orders(desk))
+    repeating = asyncio.create_task(_repeat_orders(station))
     try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            fix = "is in use; stop the other watch, or give another --port" if error.errno == errno.EADDRINUSE else ""
-            raise InputError(f"{host}:{port} {fix or f'cannot be listened on: {error.strerror}'}") from error
-        yield runner.addresses[0][1]
+        await web.SockSite(runner, listener.dup(), ssl_context=tls).start()
+        yield
     finally:
         repeating.cancel()
         await runner.cleanup()
 
 
-async def _repeat_orders(desk: Desk) -> None:
+async def _repeat_orders(station: GroundStation) -> None:
     while True:
-        desk.repeat_orders()
+        station.repeat_orders()
         await asyncio.sleep(ORDER_CHECK_S)
 
 

@@ -1,6 +1,7 @@
 """The optional background map: a local MBTiles file, or a tile server's address."""
 
 import html
+import math
 import re
 import sqlite3
 from pathlib import Path
@@ -10,6 +11,7 @@ from uav_search.errors import InputError
 
 LOCAL_URL = "/tiles/{z}/{x}/{y}"
 DEEPEST_ZOOM = 30
+MOST_CARRIED_TILES, MOST_CARRIED_BYTES = 80, 2_000_000  # in a debrief
 _SERVER_ZOOMS = (0, 19)
 _ADDRESS = re.compile(r"(https?://[A-Za-z0-9.-]+(?::\d+)?)/\S*")
 _MEDIA_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"RIFF": "image/webp"}
@@ -32,6 +34,7 @@ class TileFile:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise InputError(f"{path} is not a file; give an .mbtiles file, or an address that starts with https://")
+        self._path = path
         try:
             self._database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False)
             # Apart, each is one step in the index; together they would read all of it.
@@ -56,6 +59,20 @@ class TileFile:
         image = self._first(query, zoom, x, 2**zoom - 1 - y)
         media_type = _media_type(image)
         return (image, media_type) if media_type else None
+
+    def covering(
+        self, left: float, top: float, right: float, bottom: float
+    ) -> dict[tuple[int, int, int], tuple[bytes, str]]:
+        """The sharpest tiles that a debrief can carry of this part of the world's unit square, by zoom, x and y."""
+        for zoom in range(min(self.description["max_zoom"], DEEPEST_ZOOM), self.description["min_zoom"] - 1, -1):
+            across = 2**zoom
+            xs, ys = (range(math.floor(a * across), math.ceil(b * across)) for a, b in ((left, right), (top, bottom)))
+            if len(xs) * len(ys) <= MOST_CARRIED_TILES:
+                tiles = {(zoom, x, y): tile for x in xs for y in ys if (tile := self.tile(zoom, x % across, y))}
+                if 0 < sum(len(image) for image, _ in tiles.values()) <= MOST_CARRIED_BYTES:
+                    return tiles
+        limit = f"{MOST_CARRIED_TILES} tiles and {MOST_CARRIED_BYTES // 1_000_000} MB"
+        raise InputError(f"{self._path} has no zoom level that shows the area within {limit}; export one that does")
 
     def _first(self, query: str, *values: int) -> Any:
         row = self._database.execute(query, values).fetchone()

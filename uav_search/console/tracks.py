@@ -8,7 +8,7 @@ GAP_S = 5.0
 Corner = tuple[float, float, bool]  # east, north, and whether the line to it was seen
 
 
-class Track:
+class TrackThinner:
     """The line through the corners, and on to the latest position, stays within about `TOLERANCE_M` of every pose."""
 
     def __init__(self) -> None:

@@ -1,20 +1,24 @@
 """The live page's ROS shell: the fleet's topics in, the operator's commands and orders out."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from queue import SimpleQueue
 
-from uav_search.console.desk import Desk
+from uav_search.console.archive import Archive
 from uav_search.console.orders import Order
+from uav_search.console.station import GroundStation
 from uav_search.events.core import Event, Health, Notice
-from uav_search.events.fleet import SharedLooks
-from uav_search.events.search import Clue, Looks, OrderAck, Verdict
+from uav_search.events.fleet import Round, SharedLooks
+from uav_search.events.search import Clue, Looks, Verdict
 from uav_search.events.sensing import Finds
 from uav_search.events.vehicle import Command
 from uav_search.formats.ros.topics import source_of
 from uav_search.nodes.commands import Commands, Replies
+from uav_search.nodes.joining import joined
 from uav_search.nodes.shell import Shell
+from uav_search.signals import stop_requested
 
 # Each of these is said once, so a lost one is sent again. Their publishers keep only the last so many and never
 # wait for a reader. Everything else is repeated anyway, and is read best-effort.
@@ -22,7 +26,7 @@ SAID_ONCE = (Finds, Looks, Notice)
 
 
 class RosFleet:
-    """The shell spins on a thread of its own. The desk is touched only on the event loop's."""
+    """The shell spins on a thread of its own. The station is touched only on the event loop's."""
 
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
@@ -36,13 +40,13 @@ class RosFleet:
             # No recorder has the whole fleet on its machine, so the ground station offers these.
             self._commands.serve_fleet()
 
-    def feed(self, desk: Desk) -> None:
+    def feed(self, station: GroundStation) -> None:
         def take(vehicle: str, event: Event) -> None:
-            self._loop.call_soon_threadsafe(desk.hear, vehicle, event)
+            self._loop.call_soon_threadsafe(station.hear, vehicle, event)
 
-        # Shared looks are the same looks again, once for each peer.
-        for kind in desk.picture.kinds - {SharedLooks} | {OrderAck}:
-            for vehicle in [""] if source_of(kind).fleet_wide else desk.mission.names:
+        # Shared looks are the same looks again, once for each peer. Rounds are for a real fleet's debrief.
+        for kind in station.kinds - {SharedLooks} | (set() if self._shell.run else {Round}):
+            for vehicle in [""] if source_of(kind).fleet_wide else station.mission.names:
                 self._shell.subscribe(kind, partial(take, vehicle), vehicle, lossy=kind not in SAID_ONCE)
         self._shell.subscribe(Health, partial(take, "fleet"), "fleet", lossy=True)  # a full disk, for one
 
@@ -62,3 +66,25 @@ class RosFleet:
     def _serve_requests(self) -> None:
         while not self._requests.empty():
             self._requests.get()()
+
+
+@asynccontextmanager
+async def joined_fleet(archive: Archive, real: bool) -> AsyncIterator[GroundStation]:
+    """A station that has caught up with its record, and hears the fleet from then on."""
+    run = None if real else archive.run
+    with joined(archive.mission, run):
+        shell = Shell("watch", archive.mission, run=run)
+        fleet = RosFleet(shell)
+        station = GroundStation(archive, fleet)
+        fleet.feed(station)
+        await station.catch_up(shell.now().mission_s)
+        leaving = False
+        spinning = asyncio.create_task(asyncio.to_thread(shell.spin, lambda: leaving))
+        # A page that went on being served would show a silent fleet, and blame the fleet.
+        spinning.add_done_callback(lambda _: None if leaving else stop_requested.set())
+        try:
+            yield station
+        finally:
+            leaving = True
+            await spinning
+            shell.close()

@@ -45,12 +45,17 @@ class ClueForm {
     const { position, radius, minutes, speed } = this.fields;
     event.submitter.disabled = true;
     await this.explaining(async () => {
-      await request("clue", {
+      const clue = {
         position: position.value,
         radius_m: radius.valueAsNumber,
         age_s: 60 * minutes.valueAsNumber,
         speed_mps: speed.valueAsNumber,
-      });
+      };
+      const { doubt } = await request("clue", clue);
+      if (doubt) {
+        if (!(await ask("Is the clue really there?", `${capitalised(doubt)}.`, "Send it anyway"))) return;
+        await request("clue", { ...clue, checked: true });
+      }
       this.show(false);
     });
     event.submitter.disabled = false;

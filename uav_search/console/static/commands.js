@@ -16,9 +16,11 @@ const COMMANDS = {
 
 // A vehicle that is out of touch may be in any phase, so the ways to stop it stay on offer.
 function takes({ status, lost }, command) {
-  if (lost) return Boolean(status) && ["pause", "return", "land"].includes(command);
+  if (lost) return ["pause", "return", "land"].includes(command);
   return COMMANDS[command].phases.includes(status.phase);
 }
+
+const findName = ({ number, id }) => `find ${number ?? id}`;
 
 function ask(title, effect, answer, danger) {
   const [dialog, yes] = [byId("ask"), byId("ask-yes")];
@@ -95,23 +97,25 @@ class Commands {
   }
 
   async judge(find, status) {
-    const verb = status === "confirmed" ? "Confirm" : "Reject";
-    const effect = status === "confirmed" ? "The fleet takes it as a real target." : "The fleet takes it as a false alarm.";
-    if (!(await ask(`${verb} find ${find.number}, at ${find.mgrs}?`, effect, `${verb} find ${find.number}`))) return;
+    const { scene } = this.view;
+    const what = `${status === "confirmed" ? "Confirm" : "Reject"} ${findName(find)}`;
+    const effect = scene.fleet("result") ? "It is saved with the finds." : scene.setting.verdict_effects[status];
+    if (!(await ask(`${what}, at ${find.reference}?`, effect, what))) return;
     await request("verdict", { find_id: find.id, status }).catch((error) => {
-      new Reply("").say("error", `${verb} find ${find.number}: ${explain(error)}`);
+      new Reply("").say("error", `${what}: ${explain(error)}`);
     });
   }
 
   draw(connected) {
-    for (const { node, takers } of this.buttons) node.disabled = !connected || !takers().length;
+    const ended = Boolean(this.view.scene.fleet("result")?.ended);
+    for (const { node, takers } of this.buttons) node.disabled = !connected || ended || !takers().length;
     for (const card of this.view.findCards.values()) {
       if (!card.actions.children.length) {
         for (const [value, label] of [["confirmed", "Confirm"], ["rejected", "Reject"]]) {
           card.actions.append(element("button", { value, onclick: () => this.judge(card.find, value) }, label));
         }
       }
-      for (const button of card.actions.children) button.disabled = !connected || button.value === card.find.status;
+      for (const button of card.actions.children) button.disabled = !connected || button.value === card.find.standing;
     }
     for (const [key, delivery] of this.view.scene.section("orders")) this.drawDelivery(key, delivery);
   }
@@ -121,13 +125,10 @@ class Commands {
     const shown = this.deliveries.get(key);
     if (shown?.delivery === delivery) return;
     shown?.reply?.node.remove();
-    const { at, status, waiting, refusals } = delivery;
-    const oldNews = !waiting.length && 1000 * (scene.now - at) > REPLY_SHOWN_MS;
+    const { at, what, level, words, pending } = delivery;
+    const oldNews = !pending && 1000 * (scene.now - at) > REPLY_SHOWN_MS;
     const reply = oldNews ? null : new Reply("");
     this.deliveries.set(key, { delivery, reply });
-    const what = status ? `Find ${scene.section("finds").get(key).number} ${status}` : "Clue";
-    if (refusals.length) reply?.say("error", `${what}: refused by ${refusals.join("; ")}`);
-    else if (waiting.length) reply.say("warn", `${what}: not yet acknowledged by ${waiting.join(", ")}`);
-    else reply?.say("ok", `${what}: every vehicle has it`);
+    reply?.say(LEVELS[level], `${what}: ${words}`);
   }
 }

@@ -37,7 +37,13 @@ function bytesOf(base64) {
   return new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
 }
 
-const percent = (share) => `${Math.round(100 * share)}%`;
+// Rounding claims neither all nor nothing.
+function percent(share) {
+  if (share > 0 && share < 0.005) return "under 1%";
+  return share >= 0.995 && share < 0.9999 ? "over 99%" : `${Math.round(100 * share)}%`;
+}
+
+const chance = (share) => `${Number((100 * share).toPrecision(2))}%`;
 const degrees = (latitude, longitude) => `${latitude.toFixed(6)}, ${longitude.toFixed(6)}`;
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

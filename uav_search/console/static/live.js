@@ -24,6 +24,9 @@ class Live {
   }
 
   build(setting) {
+    document.title = `${setting.name} · ${document.title}`;
+    byId("name").textContent = setting.name;
+    byId("simulated").hidden = !setting.simulated;
     this.view = new View(setting);
     this.commands = new Commands(this.view);
     new ClueForm(this.view.map.map);
@@ -43,24 +46,45 @@ class Live {
   draw() {
     const sinceS = this.sinceUpdateS();
     const connected = sinceS < OUTAGE_S;
+    if (this.view) this.view.scene.now = this.updated.serverS + sinceS;
+    const result = this.view?.scene.fleet("result");
     const heard = connected && this.view.scene.vehicles.some(({ silent }) => !silent);
+    const [level, words] = !connected ? ["error", "Offline"]
+      : result?.ended ? ["ok", "Ended"]
+      : heard ? ["ok", "Live"]
+      : result ? ["ok", "All on the ground"]
+      : ["warn", "No vehicle heard"];
     document.body.classList.toggle("offline", !connected);
-    byId("connection").className = heard ? "ok" : connected ? "warn" : "error";
-    setText(byId("connection"), heard ? "Live" : connected ? "No vehicle heard" : "Offline");
+    byId("connection").className = level;
+    setText(byId("connection"), words);
     byId("outage").hidden = connected || !(this.view || this.failure);
-    const over = Boolean(this.view?.scene.vehicles.every(({ finished }) => finished));
-    byId("outage").classList.toggle("calm", over);
-    if (!connected) setText(byId("outage"), this.outage(sinceS, over));
+    if (!connected) setText(byId("outage"), this.outage(sinceS));
     if (!this.view) return;
-    this.view.scene.now = this.updated.serverS + sinceS;
+    if (result !== this.result) this.drawResult((this.result = result));
     this.view.draw();
     // A slow link is no reason to withhold the buttons; a dead server is.
     this.commands.draw(connected || !this.failure);
   }
 
-  outage(sinceS, over) {
+  drawResult(result) {
+    const panel = Object.assign(byId("result"), { hidden: !result });
+    if (!result) return;
+    const { outcome, files, folder } = result;
+    const link = (name) => {
+      const href = `${this.view.scene.setting.files_path}/${name}`;
+      return name === "report.html" ? element("a", { href, target: "_blank" }, "Open the debrief") : element("a", { href, download: name }, name);
+    };
+    panel.className = `result ${outcome.kind}`;
+    panel.replaceChildren(
+      element("h2", outcome.headline),
+      ...outcome.details.map((text) => element("p", text)),
+      element("ul.remarks", ...outcome.flights.map(({ level, text }) => element(`li.${LEVELS[level]}`, text))),
+      element("nav", ...files.map(link), element("span.faint", `Saved in ${folder}`)),
+    );
+  }
+
+  outage(sinceS) {
     if (this.failure instanceof Refused) return `${capitalised(this.failure.message)}.`;
-    if (over) return "Every vehicle is on the ground, and uav-search watch has ended. The debrief is report.html in the run's folder.";
     const shown = this.view ? `This picture is ${age(sinceS)} old. ` : "";
     return `No contact with uav-search watch. ${shown}The vehicles do not depend on this page. Trying again…`;
   }

@@ -2,31 +2,13 @@
 "use strict";
 
 const INK = "#15202b";
-const DANGER = "#c4161c";
 const FIND_COLOURS = { unconfirmed: "#ffd21f", confirmed: "#14a44d", weak: "#fff", rejected: "#aab2ba" };
 const RECENT_CELLS = 6; // the length of track that is drawn bold
-const SMALLEST_RULED_CELL_PX = 14;
-
-const place = ([east, north]) => [north, east];
 
 // Scales the map frame to Web Mercator's zoom levels about the middle of the area, so that ordinary tiles fit.
 function mapFrame({ x_per_m: xPerM, x, y_per_m: yPerM, y }) {
   const { scale, zoom } = L.CRS;
   return L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(xPerM, x, yPerM, y), scale, zoom });
-}
-
-const Background = L.TileLayer.extend({
-  // An area can straddle the antimeridian.
-  getTileUrl({ x, y, z }) {
-    const across = 2 ** z;
-    return L.TileLayer.prototype.getTileUrl.call(this, { x: ((x % across) + across) % across, y, z });
-  },
-});
-
-// Leaflet reads strings as markup, so it is only ever given elements.
-function pin(content, options = {}) {
-  const icon = L.divIcon({ html: content, className: "pin", iconSize: [0, 0] });
-  return L.marker([0, 0], { icon, interactive: false, keyboard: false, ...options });
 }
 
 class SearchMap {
@@ -43,10 +25,11 @@ class SearchMap {
       maxZoom: 22,
     });
     this.map.createPane("heat").style.zIndex = 300;
+    this.map.createPane("ground").style.zIndex = 350;
     L.control.scale({ imperial: false, position: "bottomright" }).addTo(this.map);
     this.fit();
     this.heat = new Heat(this.map, scene);
-    this.drawSetting();
+    new Ground(this.map, scene, this.heat);
     this.vehicles = new Map(setting.vehicles.map(({ name }) => [name, new VehicleOnMap(this.map, scene, name)]));
     this.finds = L.layerGroup().addTo(this.map);
     this.findPins = new Map();
@@ -79,45 +62,12 @@ class SearchMap {
   }
 
   fit() {
-    const padding = { paddingTopLeft: [24, 64], paddingBottomRight: [56, 24] };
-    this.map.fitBounds(this.scene.setting.fence.map(place), { ...padding, animate: false });
+    const padding = { paddingTopLeft: [0, 44], paddingBottomRight: [20, 16] };
+    this.map.fitBounds(this.scene.setting.ground.bounds.map(place), { ...padding, animate: false });
   }
 
   show(point) {
     this.map.panTo(place(point));
-  }
-
-  drawSetting() {
-    const { rows, cols, cell_size_m: size, fence, no_fly: zones, vehicles, tiles } = this.scene.setting;
-    const add = (layer) => layer.addTo(this.map);
-    const fixed = { interactive: false };
-    if (tiles) {
-      add(new Background(tiles.url, { minNativeZoom: tiles.min_zoom, maxNativeZoom: tiles.max_zoom, maxZoom: 22 }));
-      byId("stage").classList.add("tiled");
-      byId("credit").textContent = tiles.credit;
-    }
-    const rules = L.polyline(
-      [
-        ...Array.from({ length: rows + 1 }, (_, row) => [[row * size, 0], [row * size, cols * size]]),
-        ...Array.from({ length: cols + 1 }, (_, col) => [[0, col * size], [rows * size, col * size]]),
-      ],
-      { ...fixed, color: INK, weight: 1 },
-    );
-    const fadeRules = () => {
-      const cellPx = this.map.project([0, size]).x - this.map.project([0, 0]).x;
-      rules.setStyle({ opacity: cellPx < SMALLEST_RULED_CELL_PX ? 0 : 0.1 });
-    };
-    add(rules);
-    fadeRules();
-    this.map.on("zoomend", fadeRules);
-    add(L.polygon(fence.map(place), { ...fixed, color: INK, weight: 2, dashArray: "9 5", fill: false }));
-    for (const zone of zones) {
-      add(L.polygon(zone.map(place), { ...fixed, color: DANGER, weight: 2, fillColor: "#6b5560", fillOpacity: 0.55 }));
-    }
-    for (const { name, launch } of vehicles) {
-      const pad = tinted(element("span.launch", "H"), this.scene.colour(name));
-      add(pin(pad, { zIndexOffset: -1000 }).setLatLng(place(launch)));
-    }
   }
 
   draw() {
@@ -146,17 +96,17 @@ class SearchMap {
       const drawn = this.findPins.get(id);
       if (drawn.find === find) continue;
       drawn.find = find;
-      drawn.label.className = `find-number ${standing(find)}`;
-      drawn.label.textContent = find.number;
-      drawn.marker.setLatLng(place(find.point)).setZIndexOffset(find.weak || find.status === "rejected" ? 0 : 2000);
+      drawn.label.className = `find-number ${find.standing}`;
+      drawn.label.textContent = find.number ?? "·";
+      drawn.marker.setLatLng(place(find.point)).setZIndexOffset(["weak", "rejected"].includes(find.standing) ? 0 : 2000);
       drawn.circle.setLatLng(place(find.point)).setRadius(find.error_radius_m);
-      drawn.circle.setStyle({ fillColor: FIND_COLOURS[standing(find)] });
+      drawn.circle.setStyle({ fillColor: FIND_COLOURS[find.standing] });
     }
   }
 
   drawClues() {
     this.clues.clearLayers();
-    for (const { point, radius_m: radius } of this.scene.list("clues")) {
+    for (const { point, radius_m: radius } of this.scene.section("clues").values()) {
       this.clues.addLayer(clueCircle(point, radius));
       this.clues.addLayer(pin(element("span.clue", "?")).setLatLng(place(point)));
     }

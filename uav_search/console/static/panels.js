@@ -2,10 +2,11 @@
 "use strict";
 
 const PHASE_WORDS = { waiting: "On the ground", holding: "Holding", released: "Pilot or failsafe", failed: "Failed" };
-const FIND_ORDER = ["unconfirmed", "confirmed", "weak", "rejected"];
+const FIND_ORDER = ["confirmed", "unconfirmed", "weak", "rejected"];
 const LOG_LINES = 200;
 const ALERT_LINES = 4;
 const ROOMY_FLEET = 3;
+const OPEN_CARD_PX = 200;
 
 const seers = ({ vehicles }) => (vehicles.length > 2 ? plural(vehicles.length, "vehicle") : vehicles.join(", "));
 
@@ -40,7 +41,7 @@ class VehicleCard {
   }
 
   draw(vehicle, problems) {
-    const { status, pose, battery, sensing, round, silent, lost } = vehicle;
+    const { status, pose, battery, sensing, silent, lost } = vehicle;
     const { scene } = this;
     const phase = status ? (PHASE_WORDS[status.phase] ?? capitalised(status.phase)) : "Not heard yet";
     setText(this.phase, lost && status ? "No contact" : phase);
@@ -49,16 +50,15 @@ class VehicleCard {
     this.node.dataset.level = LEVELS[problems[0]?.level ?? 0];
 
     const remaining = battery?.remaining;
-    const move = round && status?.phase === "searching" ? ` · ${round.moves.join("/")}` : "";
     const linkAge = status?.link_age_s;
     const noPose = scene.isStale(pose);
-    this.fact("Battery", remaining != null && percent(remaining), scene.isStale(battery, 2 * scene.setting.stale_s));
+    this.fact("Battery", remaining != null && charge(remaining), scene.isStale(battery, 2 * scene.setting.stale_s));
     this.fact("Heard", status && (silent ? `${age(scene.now - status.at)} ago` : "now"), false);
-    this.fact("Sensor", sensing && `${sensing.on ? "On" : "Off"}${move}`, silent);
+    this.fact("Sensor", sensing && (sensing.on ? "On" : status?.phase === "searching" ? "Resting" : "Off"), silent);
     this.fact("Height", pose && `${Math.round(pose.height_m)} m`, noPose);
     this.fact("Speed", pose && `${pose.speed_mps.toFixed(1)} m/s`, noPose);
     this.fact("Autopilot", linkAge != null && `${linkAge.toFixed(1)} s ago`, silent);
-    this.charge.style.width = percent(remaining ?? 0);
+    this.charge.style.width = charge(remaining ?? 0);
     this.charge.classList.toggle("low", remaining <= scene.setting.battery_reserve);
     this.coordinates.parentNode.hidden = !pose;
     if (pose) setText(this.coordinates, degrees(...pose.wgs84));
@@ -80,13 +80,13 @@ class FindCard {
     this.thumbnail = element("button.thumbnail", { type: "button", title: "Enlarge" }, this.picture);
     this.thumbnail.addEventListener("click", () => this.node.classList.toggle("enlarged"));
     this.coordinates = copyButton("latitude and longitude");
-    this.mgrs = copyButton("the MGRS reference");
+    this.reference = copyButton("the grid reference");
     this.details = element("p.faint");
     this.actions = element("div.actions");
     this.node = element(
       "article.find",
       element("h3", this.number, this.status, this.confidence),
-      element("div.evidence", this.thumbnail, element("div", this.coordinates, this.mgrs)),
+      element("div.evidence", this.thumbnail, element("div", this.coordinates, this.reference)),
       this.details,
       this.actions,
     );
@@ -95,16 +95,16 @@ class FindCard {
   draw(find, thumbnail) {
     if (find === this.find && thumbnail === this.jpeg) return;
     this.find = find;
-    this.node.dataset.status = standing(find);
-    this.number.className = `find-number ${standing(find)}`;
-    setText(this.number, String(find.number));
-    setText(this.status, capitalised(standing(find)));
+    this.node.dataset.status = find.standing;
+    this.number.className = `find-number ${find.standing}`;
+    setText(this.number, String(find.number ?? "·"));
+    setText(this.status, capitalised(find.standing));
     setText(this.confidence, `${percent(find.confidence)} sure · ±${Math.ceil(find.error_radius_m)} m`);
     setText(this.coordinates, degrees(...find.wgs84));
-    setText(this.mgrs, find.mgrs);
+    setText(this.reference, find.reference);
     const seen = `${plural(find.sightings, "sighting")} by ${seers(find)}`;
     const last = `${find.moving ? "Moving; here" : "Last seen"} at ${this.scene.timeOfDay(find.last_seen_s)}`;
-    const earlier = find.earlier_mgrs.map((place) => `\nEarlier at ${place}`).join("");
+    const earlier = find.earlier.map((place) => `\nEarlier at ${place}`).join("");
     setText(this.details, `${find.id} · ${seen}\n${last}${earlier}`);
     this.thumbnail.hidden = !thumbnail;
     if (thumbnail && thumbnail !== this.jpeg) this.picture.src = `data:image/jpeg;base64,${thumbnail}`;
@@ -113,22 +113,21 @@ class FindCard {
 }
 
 function logLine(scene, { time_s: time, vehicle, level, text }) {
-  const who = vehicle ? tinted(element("b", vehicle), scene.colour(vehicle)) : "";
+  const who = vehicle ? tinted(element("b", `${vehicle} `), scene.colour(vehicle)) : "";
   return element(`li.${LEVELS[level]}`, element("time", scene.timeOfDay(time)), element("span", who, text));
 }
 
 class View {
   constructor(setting) {
     const scene = (this.scene = new Scene(setting));
-    document.title = `${setting.name} · ${document.title}`;
-    byId("name").textContent = setting.name;
-    byId("simulated").hidden = !setting.simulated;
     this.map = new SearchMap(scene);
     this.map.onFindChosen = (id) => this.chooseFind(id);
     this.vehicleCards = new Map();
+    const count = setting.vehicles.length;
+    const roomy = count <= ROOMY_FLEET && count * OPEN_CARD_PX < byId("stage").parentNode.clientHeight;
     for (const { name } of setting.vehicles) {
       const locate = () => this.map.show(scene.vehicle(name).pose.point);
-      this.vehicleCards.set(name, new VehicleCard(scene, name, setting.vehicles.length <= ROOMY_FLEET, locate));
+      this.vehicleCards.set(name, new VehicleCard(scene, name, roomy, locate));
       byId("vehicles").append(this.vehicleCards.get(name).node);
     }
     this.findCards = new Map();
@@ -138,7 +137,7 @@ class View {
 
   draw() {
     const { scene } = this;
-    const alerts = scene.fleet("mismatch") ? [{ level: 2, text: scene.fleet("mismatch") }] : [];
+    const alerts = [...scene.section("alerts").values()].filter(({ text }) => text);
     const recorder = scene.section("health").get("fleet/recorder");
     if (recorder?.level) alerts.push({ level: recorder.level, text: recorder.message });
     for (const vehicle of scene.vehicles) {
@@ -151,7 +150,8 @@ class View {
     this.drawTotals();
     if (this.findsChanged()) this.drawFinds();
     if (this.logChanged()) {
-      const lines = scene.list("log").slice(-LOG_LINES).reverse();
+      // What a vehicle kept for late listeners arrives out of turn.
+      const lines = scene.list("log").toSorted((a, b) => a.time_s - b.time_s).slice(-LOG_LINES).reverse();
       byId("log").replaceChildren(...lines.map((line) => logLine(scene, line)));
     }
   }
@@ -178,7 +178,7 @@ class View {
   drawFinds() {
     const finds = [...this.scene.section("finds").values()];
     // Cards keep their order while sightings come in, so that none moves from under a finger.
-    finds.sort((a, b) => FIND_ORDER.indexOf(standing(a)) - FIND_ORDER.indexOf(standing(b)) || b.number - a.number);
+    finds.sort((a, b) => FIND_ORDER.indexOf(a.standing) - FIND_ORDER.indexOf(b.standing) || b.at - a.at);
     const cards = new Map();
     for (const find of finds) {
       const card = this.findCards.get(find.id) ?? new FindCard(this.scene, () => this.map.show(card.find.point));
@@ -191,8 +191,9 @@ class View {
       list.replaceChildren(...nodes);
     }
     this.findCards = cards;
-    const waiting = finds.filter((find) => standing(find) === "unconfirmed").length;
-    setText(byId("finds-count"), finds.length ? `${finds.length}, ${waiting} to check` : "");
+    const [confirmed, open, weak, rejected] = FIND_ORDER.map((kind) => finds.filter(({ standing }) => standing === kind).length);
+    const counts = [[confirmed, "confirmed"], [open, "to check"], [weak + rejected, "not counted"]];
+    setText(byId("finds-count"), counts.filter(([count]) => count).map((count) => count.join(" ")).join(", "));
   }
 
   chooseFind(id) {

@@ -1,4 +1,4 @@
-// The report: the live view, driven by a time slider.
+// The debrief's replay: the live view, driven by a time slider. The rest of the debrief needs no script.
 "use strict";
 
 async function unpack(base64) {
@@ -7,8 +7,19 @@ async function unpack(base64) {
 }
 
 class Replay {
-  constructor({ setting, frames, thumbnails }) {
+  constructor({ setting, frames }) {
+    byId("replay").hidden = false;
     this.view = new View(setting);
+    const { map } = this.view.map;
+    map.scrollWheelZoom.disable(); // the wheel scrolls the page
+    // The images are in the page already.
+    for (const image of byId("background").children) {
+      const [west, south, east, north] = image.dataset.edges.split(" ").map(Number);
+      L.imageOverlay(image.getAttribute("href"), [[south, west], [north, east]], { pane: "tilePane" }).addTo(map);
+      byId("stage").classList.add("tiled");
+    }
+    const pictures = [...document.querySelectorAll(".cards img")];
+    const thumbnails = Object.fromEntries(pictures.map(({ parentNode, src }) => [parentNode.dataset.id, src.split(",")[1]]));
     this.frames = frames;
     this.opening = { latest: { thumbnails }, appended: {} };
     this.endS = frames.at(-1).now;
@@ -17,6 +28,9 @@ class Replay {
     slider.max = this.endS;
     slider.addEventListener("input", () => this.seek(slider.valueAsNumber));
     byId("play").addEventListener("click", () => this.play(!this.timer));
+    for (const link of document.querySelectorAll("[data-at]")) {
+      link.addEventListener("click", (event) => this.goTo(Number(link.dataset.at), event));
+    }
     this.seek(this.endS);
     this.drawMarks();
   }
@@ -51,16 +65,17 @@ class Replay {
   }
 
   // Frames are whole seconds apart, so an event shows from the frame after it.
-  goTo(atS) {
+  goTo(atS, event) {
+    event.preventDefault();
     this.seek((this.frames.find(({ now }) => now >= atS) ?? this.frames.at(-1)).now);
-    scrollTo({ top: 0 });
+    byId("stage").scrollIntoView({ block: "center" });
   }
 
   drawMarks() {
     const { scene } = this.view;
     const marks = [
       ...scene.list("log").filter(({ level }) => level).map(({ at, level }) => [at, LEVELS[level]]),
-      ...[...scene.section("finds").values()].filter(({ weak }) => !weak).map(({ at }) => [at, "found"]),
+      ...[...scene.section("finds").values()].filter(({ number }) => number).map(({ at }) => [at, "found"]),
     ];
     for (const [atS, kind] of marks) {
       const mark = element(`i.${kind}`);
@@ -70,4 +85,14 @@ class Replay {
   }
 }
 
-unpack(byId("content").textContent).then((content) => drawDebrief(content, new Replay(content)));
+// The file gives times in UTC, and the reader wants their own.
+const DATE_AND_TIME = new Intl.DateTimeFormat("en-GB", { dateStyle: "long", timeStyle: "long" });
+for (const time of document.querySelectorAll("time[datetime]")) {
+  time.textContent = ("whole" in time.dataset ? DATE_AND_TIME : TIME_OF_DAY).format(new Date(time.dateTime));
+}
+
+byId("no-replay").hidden = true;
+unpack(byId("content").textContent).then(
+  (content) => new Replay(content),
+  () => Object.assign(byId("no-replay"), { hidden: false, textContent: "The replay in this file is damaged. Ask for the file again." }),
+);

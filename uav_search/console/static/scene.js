@@ -1,13 +1,10 @@
-// The search at one moment, rebuilt from the changes that console/board.py gives out.
+// The search at one moment, rebuilt from the changes that console/changes.py gives out.
 "use strict";
 
-// Told apart with the common kinds of colour blindness, and dark enough for white text.
-const VEHICLE_COLOURS = ["#0b5cc4", "#00795c", "#8a2fb0", "#22303c", "#007c91", "#b5236d", "#5c6b00", "#5a4fcf"];
 const LEVELS = ["ok", "warn", "error"];
 const ON_THE_GROUND = ["waiting", "landed", "failed"];
 
-// A one-off sighting is listed, but does not call for attention.
-const standing = (find) => (find.weak ? "weak" : find.status);
+const charge = (share) => `${Math.round(100 * share)}%`;
 
 class Scene {
   constructor(setting) {
@@ -30,8 +27,6 @@ class Scene {
     }
     for (const [name, items] of Object.entries(changes.appended)) {
       const list = this.list(name);
-      // What a vehicle kept for late listeners arrives in a heap.
-      if (name === "log") items.sort((a, b) => a.time_s - b.time_s);
       for (const item of items) list.push(item);
       this.revisions.set(name, Symbol());
     }
@@ -62,7 +57,7 @@ class Scene {
   }
 
   colour(name) {
-    return VEHICLE_COLOURS[this.setting.vehicles.findIndex((vehicle) => vehicle.name === name)];
+    return this.setting.vehicles.find((vehicle) => vehicle.name === name)?.colour;
   }
 
   timeOfDay(missionS) {
@@ -75,14 +70,14 @@ class Scene {
   }
 
   vehicle(name) {
-    const [status, pose, battery, sensing, round, waypoint, intent] = [
-      "status", "pose", "battery", "sensing", "round", "waypoint", "intent",
+    const [status, pose, battery, sensing, waypoint, intent] = [
+      "status", "pose", "battery", "sensing", "waypoint", "intent",
     ].map((section) => this.section(section).get(name));
     const grounded = Boolean(status) && ON_THE_GROUND.includes(status.phase) && !status.airborne;
     const finished = grounded && status.phase !== "waiting";
     const silent = this.isStale(status);
     const lost = silent && !finished;
-    return { name, status, pose, battery, sensing, round, waypoint, intent, grounded, finished, silent, lost };
+    return { name, status, pose, battery, sensing, waypoint, intent, grounded, finished, silent, lost };
   }
 
   get vehicles() {
@@ -100,7 +95,7 @@ class Scene {
     if (status.phase === "released") add(status.airborne ? 2 : 1, `not under our control: ${status.reason}`);
     if (status.airborne && pose && this.isStale(pose)) add(2, `no position for ${age(this.now - pose.at)}`);
     if (battery?.remaining != null && battery.remaining <= this.setting.battery_reserve) {
-      add(2, `battery at ${percent(battery.remaining)}, into the reserve`);
+      add(2, `battery at ${charge(battery.remaining)}, into the reserve`);
     }
     for (const health of this.section("health").values()) {
       if (health.vehicle !== name) continue;

@@ -8,14 +8,14 @@ from msgspec import Struct
 
 
 class Changes(Struct):
-    """Applied in order to an empty scene, these rebuild the board. `static/scene.js` does that."""
+    """Applied in order to an empty scene, these rebuild all that was put in the log. `static/scene.js` does that."""
 
     version: int
     latest: dict[str, dict[str, Any]]  # section, key, value
     appended: dict[str, list[Any]]
 
 
-class Board:
+class ChangeLog:
     """Readers keep their own place, so a slow or vanished one costs nothing and nothing queues for it."""
 
     def __init__(self) -> None:
