@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import random
 
 import pytest
 from hypothesis import given, settings
@@ -14,6 +15,8 @@ from uav_search.cooperation.wire import MAX_PACKET_BYTES
 from uav_search.events.core import Notice
 from uav_search.events.fleet import Beacon, Control, Packet, PeerBeacon
 from uav_search.events.paths import Path, PathProgress, PeerPath
+from uav_search.events.pictures import SharedPicture
+from uav_search.events.sensing import Find, Finds
 from uav_search.events.sweeps import Optics, SharedSweeps, Sweep
 from uav_search.events.vehicle import Phase
 
@@ -53,7 +56,7 @@ def received(vehicle):
     return [one for event in vehicle.events[SharedSweeps] for one in event.sweeps]
 
 
-@pytest.mark.parametrize(("size", "count"), [(2, 1), (3, 40), (8, 20)])
+@pytest.mark.parametrize(("size", "count"), [(2, 1), (3, 36), (8, 20)])
 def test_every_sweep_arrives_once_within_5_kb_a_second_with_a_third_lost(size, count):
     fleet = on_paths(size, loss=1 / 3, repeat=0.1, jitter_s=0.6)
     sent = search(fleet, 12, count, SPIRAL)
@@ -75,12 +78,20 @@ def test_every_sweep_arrives_once_within_5_kb_a_second_with_a_third_lost(size, c
                 assert view[4:] == pytest.approx(true_view[4:], abs=1e-4)
 
 
+def test_a_finds_picture_crosses_in_what_the_sweeps_leave_of_the_budget():
+    fleet, jpeg = on_paths(2, loss=1 / 3), random.Random(1).randbytes(12_000)
+    fleet.give("uav1", Finds(0.0, (Find("a", 5, 6, 0, 0, "", 3, 0, 0, 0.99, 5, ("uav1",), thumbnail_jpeg=jpeg),)))
+    search(fleet, 14, 40, SPIRAL)
+    assert [picture.jpeg for picture in fleet.vehicles["uav2"].events[SharedPicture]] == [jpeg]
+    assert sum(len(packet.data) + 120 for packet in fleet.vehicles["uav1"].events[Packet]) / fleet.time_s < 4500
+
+
 def test_a_sweep_too_long_for_a_packet_is_thinned_and_a_broken_one_is_named():
     fleet = on_paths(2).run(1.0)
     fleet.give("uav1", sweep("uav1", 1, 1.0, 200))
     fleet.give("uav1", Sweep(1.0, "uav1", 2, OPTICS, ((0, math.nan, 0, 0, 1, 0, 0, 0),)))
     (got,) = received(fleet.run(2.0).vehicles["uav2"])
-    assert 40 <= len(got.views) < 50
+    assert 36 <= len(got.views) < 50
     assert got.views[-1][0] == pytest.approx(19.9)
     assert "not shared" in fleet.vehicles["uav1"].events[Notice][-1].text
 

@@ -110,7 +110,7 @@ RIDGE = {
         (PAIR, {"blocked": [6]}, {}, 18, Mode.HOLD),
         (PAIR, {}, {}, 15, Mode.HOLD),  # over the other launch point
         (PAIR, {}, {"RTL_TYPE": 2}, 18, Mode.HOLD),
-        (PAIR[:1], {"terrain": RIDGE}, {}, 30, Mode.HOLD),
+        (PAIR, {"terrain": RIDGE}, {}, 30, Mode.HOLD),
         (PAIR[:1], {"terrain": RIDGE}, {"RTL_RETURN_ALT": 45.0}, 30, Mode.RETURN),
     ],
 )

@@ -274,7 +274,7 @@ def test_a_link_that_never_comes_back_ends_the_run():
 
 
 def test_a_vehicle_that_cannot_lift_off_is_told_to_land():
-    bench = Bench()
+    bench = Bench().until(Phase.STARTING)
     bench.aircraft.parameters["MPC_Z_VEL_MAX_UP"] = 0.0
     assert "does not follow" in bench.until(Phase.RELEASED, 30.0).status.reason
     assert bench.events(SetMode)[-1] == SetMode(Mode.LAND)

@@ -13,7 +13,9 @@ from uav_search.cooperation.identity import Identity
 from uav_search.cooperation.logbook import Logbook
 from uav_search.cooperation.packing import pack_optics, pack_views, unpack_optics, unpack_views
 from uav_search.cooperation.peer import Peer
+from uav_search.cooperation.pictures import PicturePart
 from uav_search.cooperation.wire import (
+    MAX_PACKET_BYTES,
     ROOM_BYTES,
     BeaconEntry,
     Broadcast,
@@ -33,6 +35,8 @@ from uav_search.mission.mission import Mission
 
 SWEEP_FRAME_BYTES = 30  # a sweep's entry, but for its optics and views
 OLDEST_BEACON_S = 1e6
+# Pictures wait for what is left of this rate. A packet gains its seal and the network's headers on the way.
+BUDGET_BYTES_PER_S, OVERHEAD_BYTES = 4000, 120
 
 
 class Channel:
@@ -51,6 +55,7 @@ class Channel:
         self._serial = 0
         self._beacon: BeaconEntry | None = None
         self._beacon_s = 0.0
+        self._paid_s = 0.0  # when all that was sent will have fitted into the budget
 
     @property
     def has_backlog(self) -> bool:
@@ -59,6 +64,9 @@ class Channel:
     @property
     def has_beacon(self) -> bool:
         return self._beacon is not None
+
+    def has_room(self, clock_s: float) -> bool:
+        return self._paid_s <= clock_s + MAX_PACKET_BYTES / BUDGET_BYTES_PER_S
 
     def start(self, now: Now) -> None:
         # A core has no entropy, but no two of its lives begin at the same instant.
@@ -82,6 +90,7 @@ class Channel:
                 else:
                     place = map(float, (item.east_m, item.north_m, item.error_m, item.confidence))
                     fields = [1, item.sequence, stamp_ms, *place, None if item.moving is None else bool(item.moving)]
+                    fields.append(float(item.target_share))
                 self._logbook.append(msgspec.convert(fields, Entry))
             except (ValueError, OverflowError, msgspec.DecodeError):
                 # Peers would refuse every packet that repeated it.
@@ -109,7 +118,7 @@ class Channel:
         worth: float,
         intent_serial: int,
         cells: tuple[int, ...],
-        path: PathEntry | None,
+        parcel: PathEntry | PicturePart | None,
     ) -> Packet:
         age_s = min(max(clock_s - self._beacon_s, 0.0), OLDEST_BEACON_S)
         self._serial += 1
@@ -131,12 +140,14 @@ class Channel:
                 cells=cells,
                 oldest=self._logbook.oldest,
                 wants=[(vehicle, index) for vehicle, index in gaps if index is not None],
-                runs=[] if path else self._logbook.runs(ROOM_BYTES),
+                runs=[] if parcel else self._logbook.runs(ROOM_BYTES),
                 beacon=self._beacon and replace(self._beacon, age_ms=round(1000 * age_s)),
-                path=path,
+                path=parcel if isinstance(parcel, PathEntry) else None,
+                picture=parcel if isinstance(parcel, PicturePart) else None,
             )
         )
         self.bytes_sent += len(data)
+        self._paid_s = max(self._paid_s, clock_s) + (len(data) + OVERHEAD_BYTES) / BUDGET_BYTES_PER_S
         return Packet(data)
 
     def read(self, packet: Packet, clock_s: float) -> tuple[Peer, Broadcast] | None:

@@ -9,6 +9,7 @@ from uav_search.cooperation.economy import PATH_PRICE, Economy
 from uav_search.cooperation.game import DILEMMA
 from uav_search.cooperation.own_path import OwnPath
 from uav_search.cooperation.peer import Peer
+from uav_search.cooperation.pictures import PicturePart, Pictures
 from uav_search.cooperation.registry import make_strategy
 from uav_search.cooperation.switch import Rota
 from uav_search.cooperation.wire import (
@@ -16,6 +17,7 @@ from uav_search.cooperation.wire import (
     MOVES_REPEATED,
     NOT_PLAYED,
     RESTED,
+    ROOM_BYTES,
     ROUND_PARTS,
     PathEntry,
     Stance,
@@ -23,8 +25,9 @@ from uav_search.cooperation.wire import (
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
 from uav_search.events.fleet import Beacon, Packet, PeerBeacon, PeerIntent, Round, Sensing, SharedLooks, SharedSightings
 from uav_search.events.paths import Path, PathProgress, PeerPath
+from uav_search.events.pictures import SharedPicture
 from uav_search.events.search import Intent, Looks
-from uav_search.events.sensing import Sightings
+from uav_search.events.sensing import Finds, Sightings
 from uav_search.events.sweeps import SharedSweeps, Sweep
 from uav_search.events.vehicle import Battery, FlightStatus, Phase
 from uav_search.mission.mission import Mission
@@ -45,13 +48,14 @@ MAX_ROUND = 2**32  # a peer that claims more is not followed, so our own count s
 
 class Negotiator(Core):
     name = "negotiator"
-    consumes = (Looks, Sweep, Sightings, Intent, Path, PathProgress, Battery, FlightStatus, Beacon, Packet)
+    consumes = (Looks, Sweep, Sightings, Finds, Intent, Path, PathProgress, Battery, FlightStatus, Beacon, Packet)
     produces = (
         Sensing,
         Round,
         SharedLooks,
         SharedSweeps,
         SharedSightings,
+        SharedPicture,
         PeerIntent,
         PeerPath,
         PeerBeacon,
@@ -83,6 +87,7 @@ class Negotiator(Core):
         self._tally: Counter[str] = Counter()
         self._phase = Phase.CONNECTING
         self._own_path = OwnPath()
+        self._pictures = Pictures(vehicle_name, ROOM_BYTES)
         self._has_swept = False  # in this slot
         self._beacon: Beacon | None = None
         self._status_at: Now | None = None
@@ -126,6 +131,8 @@ class Negotiator(Core):
             self._channel.log(event.observations, self._clock_s - now.mission_s)
         elif isinstance(event, Sightings):
             self._channel.log(event.sightings, self._clock_s - now.mission_s)
+        elif isinstance(event, Finds):
+            self._pictures.take(event)
         elif isinstance(event, Battery) and 0 <= event.remaining <= 1:
             self._economy.battery = event.remaining
         elif isinstance(event, FlightStatus):
@@ -149,7 +156,10 @@ class Negotiator(Core):
         beat_s = self.tick_s if self._channel.has_beacon else BEAT_S
         if self._channel.has_backlog or self._clock_s - self._sent_s >= beat_s - self.tick_s / 2:
             events += self._broadcast()
-        return events + self._share_path()
+        events += self._share_path()
+        if self._peers and self._channel.has_room(self._clock_s) and (part := self._pictures.due()):
+            events += self._broadcast(part)
+        return events
 
     def health(self, now: Now) -> Health:
         silent = [peer.name for peer in self._peers if not peer.in_contact]
@@ -236,6 +246,8 @@ class Negotiator(Core):
         peer, broadcast = heard
         was_lost = not peer.in_contact and peer.heard_s > -math.inf
         events = peer.hear(broadcast, self._clock_s, now.mission_s)
+        if broadcast.picture:
+            events += self._pictures.hear(peer.name, broadcast.picture, now.mission_s)
         if was_lost and peer.in_contact:
             events.append(Notice(now.mission_s, Level.OK, f"{peer.name} is heard again"))
         # Delay only makes a peer seem behind, so following the one that is furthest on cannot run away.
@@ -320,7 +332,7 @@ class Negotiator(Core):
         changed, self._sensing = sensing != self._sensing, sensing
         return [Sensing(now.mission_s, sensing)] if changed or repeat else []
 
-    def _broadcast(self, path: PathEntry | None = None) -> list[Event]:
+    def _broadcast(self, parcel: PathEntry | PicturePart | None = None) -> list[Event]:
         self._sent_s = self._clock_s
         moves = [self._moves.get(self._round - ago, NOT_PLAYED) for ago in range(MOVES_REPEATED)]
         parts = int(self._rounds_elapsed() * ROUND_PARTS)
@@ -328,7 +340,15 @@ class Negotiator(Core):
         cells = () if self._stance is Stance.AWAY else self._cells[self._poor_look and self._worth < 1 :]
         return [
             self._channel.write(
-                self._clock_s, parts, moves, self._stance, self._sensing, self._worth, self._intent_serial, cells, path
+                self._clock_s,
+                parts,
+                moves,
+                self._stance,
+                self._sensing,
+                self._worth,
+                self._intent_serial,
+                cells,
+                parcel,
             )
         ]
 

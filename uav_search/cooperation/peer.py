@@ -125,7 +125,11 @@ class Peer:
                 sweeps.append(Sweep(seen_s, self.name, entry.sequence, optics, views, entry.fresh))
             else:
                 place = entry.east_m, entry.north_m, entry.error_m
-                sightings.append(Sighting(self.name, entry.sequence, seen_s, *place, entry.confidence, entry.moving))
+                sightings.append(
+                    Sighting(
+                        self.name, entry.sequence, seen_s, *place, entry.confidence, entry.moving, entry.target_share
+                    )
+                )
         events: list[Event] = [SharedLooks(time_s, tuple(looks))] if looks else []
         if sweeps:
             events.append(SharedSweeps(time_s, tuple(sweeps)))

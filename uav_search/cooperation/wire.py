@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from uav_search.cooperation.packing import FARTHEST_M, unpack_corners, unpack_optics, unpack_views
+from uav_search.cooperation.pictures import PicturePart
 from uav_search.events.fleet import Control
 from uav_search.geo.grid import MAX_CELLS
 from uav_search.mission.base import Chance, NonNegative, Signed
@@ -61,6 +62,7 @@ class SightingEntry(Struct, frozen=True, array_like=True, gc=False, tag=1):
     error_m: NonNegative
     confidence: Chance
     moving: bool | None
+    target_share: Chance = 1.0
 
 
 class SweepEntry(Struct, frozen=True, array_like=True, gc=False, tag=2):
@@ -114,7 +116,8 @@ class Broadcast(Struct, array_like=True, gc=False):
     wants: Annotated[list[tuple[Count, Count]], Meta(max_length=MAX_VEHICLES)]  # vehicle, first index missing
     runs: Annotated[list[Run], Meta(max_length=2)]  # the newest entries, then any that a peer asked for
     beacon: BeaconEntry | None = None  # None: on the ground
-    path: PathEntry | None = None  # only in a packet with no entries
+    path: PathEntry | None = None  # these two only in a packet with no entries
+    picture: PicturePart | None = None
 
 
 class Rejected(ValueError):

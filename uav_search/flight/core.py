@@ -1,22 +1,22 @@
 """The flight state machine: the only core that talks to the autopilot.
 
-`transitions.py` lists the changes of phase. `Custody` decides who has the vehicle, and `Sortie` where it flies while it
-is ours.
+`transitions.py` lists the changes of phase. `OffboardControl` decides who has the vehicle, and `Sortie` where it flies
+while it is ours.
 """
 
 from typing import Any
 
-from uav_search.events.autopilot import Charge, Mode, Refusal, Report, Status
+from uav_search.events.autopilot import Charge, GimbalAttitude, Mode, Refusal, Report, Status
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
 from uav_search.events.fleet import Beacon, Control, PeerBeacon
 from uav_search.events.paths import Path, PathProgress
 from uav_search.events.sensing import Finds
-from uav_search.events.vehicle import Battery, Command, Fix, FlightStatus, Phase, Pose, SlotClosed, Waypoint
+from uav_search.events.vehicle import Battery, CameraPose, Command, Fix, FlightStatus, Phase, Pose, SlotClosed, Waypoint
 from uav_search.flight.announcer import Announcer
 from uav_search.flight.autopilot_return import AutopilotReturn
 from uav_search.flight.beacon import Beacons
-from uav_search.flight.custody import Change, Custody, Grip, Outcome
 from uav_search.flight.node_watch import NodeWatch
+from uav_search.flight.offboard import Change, OffboardControl, OffboardState, Outcome
 from uav_search.flight.orders import Orders
 from uav_search.flight.sortie import Sortie
 from uav_search.flight.start_gate import StartGate, StartPolicy
@@ -38,7 +38,7 @@ GATE_PERIOD_S = 0.5
 class Flight(Core):
     name = "flight"
     consumes = (Waypoint, Path, PeerBeacon, Health, Finds)
-    produces = (Pose, Fix, Battery, FlightStatus, SlotClosed, PathProgress, Beacon, Notice)
+    produces = (Pose, CameraPose, Fix, Battery, FlightStatus, SlotClosed, PathProgress, Beacon, Notice)
     tick_s = 0.05
 
     def __init__(self, mission: Mission, vehicle_name: str, start: StartPolicy = StartPolicy()) -> None:  # noqa: B008
@@ -48,7 +48,7 @@ class Flight(Core):
         self._nodes = NodeWatch()
         self._announcer = Announcer()
         self._beacons = Beacons(telemetry) if len(mission.vehicles) > 1 else None
-        self._custody = Custody(telemetry)
+        self._offboard = OffboardControl(telemetry)
         self._gate = StartGate(mission, vehicle_name, telemetry, self._nodes)
         self._sortie = Sortie(mission, vehicle_name, telemetry, self._nodes)
         self._return = AutopilotReturn(mission.site, vehicle_name, telemetry.parameters)
@@ -64,15 +64,17 @@ class Flight(Core):
     @property
     def finished(self) -> bool:
         """After `shutdown`: whether the process may exit."""
-        return self._shutdown_s is not None and self._custody.grip is Grip.FREE
+        return self._shutdown_s is not None and self._offboard.state is OffboardState.RELEASED
 
     def handle(self, event: Event, now: Now) -> list[Event]:
         if isinstance(event, Report):
             self._out += self._telemetry.take(event, now)
             if isinstance(event, Status):
                 self._observe(event, now)
+            elif isinstance(event, GimbalAttitude) and self._sortie.gimbal:
+                self._out += self._sortie.gimbal.take(event, now)
             elif isinstance(event, Refusal):
-                self._custody.note_refusal(event)
+                self._offboard.note_refusal(event)
                 self._notify(now, Level.WARN, f"the autopilot refused the {event.request} request: {event.reason}")
             elif isinstance(event, Charge) and event is self._telemetry.charge and self.phase in FLYING:
                 self._sortie.energy.measure(event.remaining, now.mission_s)
@@ -87,10 +89,10 @@ class Flight(Core):
         return self._flush()
 
     def tick(self, now: Now) -> list[Event]:
-        self._apply(self._custody.step(now), now)
+        self._apply(self._offboard.step(now), now)
         if self._shutdown_s is not None:
             if not self.finished and now.monotonic_s - self._shutdown_s > SHUTDOWN_S:
-                self._custody.let_go()
+                self._offboard.let_go()
                 self._release(now, "shut down with the last command unconfirmed, so the autopilot's failsafe acts")
         elif self.phase in ON_GROUND:
             self._wait(now)
@@ -109,7 +111,7 @@ class Flight(Core):
 
     def command(self, command: Command, now: Now) -> tuple[bool, str, list[Event]]:
         """Whether the operator's command was accepted, the answer to show, and what it sets off."""
-        self._apply(self._custody.step(now), now)
+        self._apply(self._offboard.step(now), now)
         accepted, answer = self._obey(command, now)
         verdict = "accepted" if accepted else "refused"
         self._notify(now, Level.OK if accepted else Level.WARN, f"{command.value} {verdict}: {answer}")
@@ -119,25 +121,28 @@ class Flight(Core):
         """Leave the vehicle in a safe mode of the autopilot's, if it is ours. Tick on until `finished`."""
         if self._shutdown_s is None:
             self._shutdown_s = now.monotonic_s
-            self._apply(self._custody.step(now), now)
-            if self._custody.grip is Grip.TAKING or not self._custody.streaming:
+            self._apply(self._offboard.step(now), now)
+            if self._offboard.state is OffboardState.REQUESTING or not self._offboard.streaming:
                 self._let_go(now, "shut down")
-            elif self._custody.grip is not Grip.GIVING:
+            elif self._offboard.state is not OffboardState.HANDING_OVER:
                 self._hand_back(now, "shut down")
             self._fly(now)
         return self._flush()
 
     def health(self, now: Now) -> Health:
         problems = self._telemetry.link_problems
-        level = max(LEVELS.get(self.phase, Level.OK), Level.WARN if problems else Level.OK)
+        gimbal = self._sortie.gimbal.problem if self._sortie.gimbal and self.phase in FLYING else ""
+        level = max(LEVELS.get(self.phase, Level.OK), Level.WARN if problems or gimbal else Level.OK)
         values = {
             "phase": self.phase.value,
             "slots": str(self._sortie.slots.next_slot),
             "search_left_s": f"{self._sortie.search_left_s:.0f}",
-            "worst_setpoint_gap_ms": f"{1000 * self._custody.worst_gap_s:.0f}",
+            "worst_setpoint_gap_ms": f"{1000 * self._offboard.worst_gap_s:.0f}",
         }
         if problems:
             values["link"] = "; ".join(problems)
+        if gimbal:
+            values["gimbal"] = gimbal
         return Health(now.mission_s, self.name, level, _describe(self.phase, self.reason), values)
 
     def state(self, now: Now) -> dict[str, Any]:
@@ -146,6 +151,7 @@ class Flight(Core):
             "flown": self._flown,
             "completed": self._completed,
             "announced": sorted(self._announcer.known),
+            "height_offset_m": self._telemetry.height_offset_m,
             "sortie": self._sortie.state(),
         }
 
@@ -159,13 +165,14 @@ class Flight(Core):
         self._unattended = state["unattended"]
         self._flown, self._completed = state["flown"], state["completed"]
         self._announcer.known = set(state["announced"])
+        self._telemetry.height_offset_m = state.get("height_offset_m", 0.0)
         self._sortie.restore(state["sortie"])
 
     # What the autopilot does.
 
     def _observe(self, status: Status, now: Now) -> None:
-        self._apply(self._custody.observe(status), now)
-        if self._custody.grip is not Grip.FREE or self.phase in FINAL:
+        self._apply(self._offboard.observe(status), now)
+        if self._offboard.state is not OffboardState.RELEASED or self.phase in FINAL:
             return
         if status.armed or status.landed is False:
             restarted = self._flown
@@ -215,7 +222,7 @@ class Flight(Core):
         for warning in self._gate.warnings(now):
             self._notify(now, Level.WARN, f"preflight: {warning}")
         self._sortie.set_home(now)
-        self._custody.take(now, arm=True)
+        self._offboard.take(now, arm=True)
         self._fire(Trigger.START, now)
 
     def _abandon_start(self, now: Now, reason: str) -> None:
@@ -227,10 +234,10 @@ class Flight(Core):
             self._fire(Trigger.STANDS_READY, now, reason)
 
     def _fly(self, now: Now) -> None:
-        custody, sortie = self._custody, self._sortie
-        if custody.grip is Grip.FREE:
+        offboard, sortie = self._offboard, self._sortie
+        if offboard.state is OffboardState.RELEASED:
             return
-        if custody.grip is Grip.HELD:
+        if offboard.state is OffboardState.ACTIVE:
             setpoint, events = sortie.step(now)
             if sortie.activity is Trigger.LAND:
                 self._land(now)
@@ -239,30 +246,33 @@ class Flight(Core):
             elif next_phase(self.phase, sortie.activity) is not self.phase or sortie.reason != self.reason:
                 self._fire(sortie.activity, now, sortie.reason)
         else:
-            setpoint, events = sortie.stand_still(now) if custody.grip is Grip.GIVING else sortie.shadow(now), []
-        self._out += custody.send(setpoint, now) + events
+            setpoint, events = (
+                sortie.stand_still(now) if offboard.state is OffboardState.HANDING_OVER else sortie.shadow(now),
+                [],
+            )
+        self._out += offboard.send(setpoint, now) + events
 
     def _land(self, now: Now) -> None:
         """The autopilot's Land finds the ground, and carries on if this computer fails."""
         self._completed = self._sortie.by_plan
-        self._custody.give(Mode.LAND)
+        self._offboard.give(Mode.LAND)
         self._fire(Trigger.LAND, now, self._sortie.ending)
 
     def _hand_back(self, now: Now, why: str) -> None:
         """Leave the vehicle to the autopilot: Return where its straight leg is clear, and Hold where it is not."""
         telemetry, status = self._telemetry, self._telemetry.status
-        if self._custody.grip is Grip.ARMING or (status and status.landed) or self._sortie.is_lifting_off:
+        if self._offboard.state is OffboardState.ARMING or (status and status.landed) or self._sortie.is_lifting_off:
             mode = Mode.LAND
         elif not telemetry.doubt(now) and self._return.is_clear(*telemetry.estimate(now), self._sortie.home):
             mode = Mode.RETURN
         else:
             mode = Mode.HOLD
-        self._custody.give(mode)
+        self._offboard.give(mode)
         self._release(now, f"{why}; asking the autopilot for {mode.value} mode")
 
     def _let_go(self, now: Now, why: str) -> None:
-        if self._custody.grip is not Grip.FREE:
-            self._custody.let_go()
+        if self._offboard.state is not OffboardState.RELEASED:
+            self._offboard.let_go()
             self._release(now, why)
 
     def _release(self, now: Now, reason: str) -> None:
@@ -298,18 +308,18 @@ class Flight(Core):
         return True, "starting"
 
     def _cancel_start(self, now: Now) -> tuple[bool, str]:
-        if self._custody.grip is Grip.ARMING:
+        if self._offboard.state is OffboardState.ARMING:
             self._hand_back(now, "the operator cancelled the start")
         else:
             self._let_go(now, "the operator cancelled the start")
         return True, "the start is cancelled"
 
     def _take_back(self, now: Now) -> tuple[bool, str]:
-        if self._custody.grip is not Grip.FREE:
+        if self._offboard.state is not OffboardState.RELEASED:
             return False, "the vehicle is being handed to the autopilot; try again in a moment"
         if objection := self._orders.why_not_take_back(now):
             return False, objection
-        self._custody.take(now, arm=False)
+        self._offboard.take(now, arm=False)
         self._fire(Trigger.TAKE_BACK, now, "taking the vehicle back")
         return True, "taking the vehicle back; it first climbs or descends to its layer where it is"
 

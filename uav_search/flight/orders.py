@@ -28,6 +28,8 @@ class Orders:
             return True, "holding until resume, or until the battery is needed for the way home"
         if command is Command.RESUME:
             was_paused, sortie.paused = sortie.paused, False
+            if not was_paused and sortie.gimbal and sortie.gimbal.take_back():
+                return True, "taking the gimbal back"
             return was_paused, "carrying on" if was_paused else "the vehicle is not paused"
         sortie.end(f"the operator asked to {command.value}", by_plan=True)
         if command is Command.RETURN:

@@ -9,6 +9,7 @@ from uav_search.events.fleet import Control
 from uav_search.events.paths import Path, PathProgress
 from uav_search.events.vehicle import Waypoint
 from uav_search.flight.energy import Energy
+from uav_search.flight.gimbal import Gimbal
 from uav_search.flight.give_way import GiveWay
 from uav_search.flight.guidance import Guidance
 from uav_search.flight.node_watch import NodeWatch
@@ -45,6 +46,8 @@ class Sortie:
         self.slots = Slots(mission, name, self._guidance, self._in_reach)
         self.paths = Paths(mission, name, self._guidance)
         self.give_way = GiveWay(mission, name, self._guidance)
+        camera = mission.sensor.camera
+        self.gimbal = Gimbal(mission, telemetry) if camera and camera.gimbal else None
         self.home = mission.site.launch_points[name]
         self.search_s = 0.0
         self.ending = ""  # why the search is over
@@ -108,6 +111,8 @@ class Sortie:
         self.shadow(now)
         self.slots.forget()
         self.give_way.stop()
+        if self.gimbal:
+            self.gimbal.restart()
         self._nodes_down_since, self._over_home_s = None, 0.0
         self._jumps, self._stepped_s = self._telemetry.jumps, now.mission_s
         self.activity, self.reason = (Trigger.RETURN, self.ending) if self.ending else (Trigger.CLIMB, "")
@@ -171,8 +176,11 @@ class Sortie:
             self.give_way.step(now.mission_s, self.control, position_m, self._telemetry.wind, home)
         hold = self.give_way.reason or hold
         step_s = self._telemetry.step_s(now)
-        setpoint = self._guide(step_s, now, bool(hold) or self.landing_here)
         events: list[Event] = []
+        if self.gimbal:
+            events += self.gimbal.step(now, self.paths.path if self._guidance.has_climbed else None, bool(self.ending))
+            self._guidance.heading.is_held = self.gimbal.is_dwelling
+        setpoint = self._guide(step_s, now, bool(hold) or self.landing_here)
         if self.landing_here and not hold and self._guidance.trajectory.at_rest:
             self.activity = Trigger.LAND
         elif hold:
@@ -186,7 +194,7 @@ class Sortie:
             )
         elif searching:
             self.activity, self.reason = Trigger.SEARCH, ""
-            events = [] if self.paths.path else self.slots.step(step_s, now, self.search_left_s)
+            events += [] if self.paths.path else self.slots.step(step_s, now, self.search_left_s)
         else:
             self.activity, self.reason = Trigger.CLIMB, ""
         if not (self.ending or self.slots.has_waypoint) and self.paths.step(now, self.activity is Trigger.SEARCH):
@@ -246,6 +254,7 @@ class Sortie:
             search_left_s=max(self._mission.duration_s - self.search_s, 0.0),
             wind_mps=self._wind_mps,
             refused=paths.refused,
+            gimbal=bool(self.gimbal and not self.gimbal.problem),
         )
 
     def _guide(self, step_s: float, now: Now, hold: bool) -> Setpoint:

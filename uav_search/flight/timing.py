@@ -25,5 +25,9 @@ class Every:
         self._last_s = time_s
         return True
 
+    def hasten(self) -> None:
+        """Be due at once."""
+        self._last_s = -math.inf
+
     def restart(self, time_s: float) -> None:
         self._last_s = time_s

@@ -11,7 +11,7 @@ from uav_search.mission.sensor import GimbalSettings
 Stare = tuple[float, float]
 Aim = tuple[float, float]  # pitch, with 0 the horizon and -pi/2 straight down; and yaw, anticlockwise from the nose
 
-SETTLE_S = 0.2  # after a slew: the gimbal's lag, and the wait for the report that shows it there
+SETTLE_S = 0.1  # after a slew: the gimbal's lag, and the wait for the report that shows it there
 STRAIGHT_DOWN: Aim = (-math.pi / 2, 0.0)
 
 
