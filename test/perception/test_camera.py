@@ -145,7 +145,7 @@ def test_with_an_exact_pose_every_target_is_placed_within_its_own_outline(intrin
     targets_m, finds = film_a_pass(camera_mission(hillside, target_size_m=1.0, **camera), intrinsics, 1, False)
     assert len(finds) == len(targets_m)
     assert max(miss_m for _, miss_m in misses_m(targets_m, finds)) < 0.5
-    assert all(cv2.imdecode(np.frombuffer(find.thumbnail_jpeg, np.uint8), 1).shape == (96, 96, 3) for find in finds)
+    assert all(cv2.imdecode(np.frombuffer(find.thumbnail_jpeg, np.uint8), 1).shape == (256, 256, 3) for find in finds)
 
 
 def test_the_truth_is_inside_the_error_radius_nine_times_in_ten():
