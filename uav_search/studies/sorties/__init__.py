@@ -1,0 +1,1 @@
+"""Whole flights, scored by what the camera passed over."""
