@@ -19,4 +19,6 @@ LEARNING_NODES = ("perception", "planner", "negotiator")
 
 def make_core(node: str, mission: Mission, vehicle: str, **options: Any) -> Core:
     module, name = _CLASSES[node]
+    if node == "planner" and import_module("uav_search.planning.registry").flies_paths(mission.planner):
+        module, name = "planning.paths.core", "PathPlannerCore"
     return getattr(import_module(f"uav_search.{module}"), name)(mission, vehicle, **options)

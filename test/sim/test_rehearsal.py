@@ -5,6 +5,7 @@ from msgspec import convert
 
 from uav_search.events.fleet import Sensing, SharedLooks
 from uav_search.events.search import Clue, Looks, OrderAck
+from uav_search.events.sweeps import Sweep
 from uav_search.events.vehicle import Phase
 from uav_search.formats.mission_file import load_mission
 from uav_search.mission.fleet_size import with_fleet_size
@@ -55,7 +56,8 @@ def test_a_clue_is_acknowledged_and_draws_a_vehicle():
     rehearsal.order(Clue(345.0, 165.0, 10.0, order_id="radio call"))
     rehearsal.run()
     assert [name for name, event in events if isinstance(event, OrderAck) and event.accepted] == ["uav1", "uav2"]
-    assert 5 * 12 + 11 in {look.cell for name in ("uav1", "uav2") for look in looks(events, name)}
+    views = [view for _, event in events if isinstance(event, Sweep) for view in event.views]
+    assert min(abs(complex(*view[1:3]) - (345 + 165j)) for view in views) < 25
 
 
 @pytest.mark.parametrize("size", [1, 3, 8])

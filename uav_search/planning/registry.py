@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from numbers import Integral, Real
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from uav_search.errors import InputError, unknown_name
 from uav_search.geo.grid import Grid
+from uav_search.mission.planner import PlannerSettings
 from uav_search.planning.planner import Planner, PlannerOptions
+
+if TYPE_CHECKING:
+    from uav_search.planning.paths.planner import PathPlanner
 
 ENTRY_POINT_GROUP = "uav_search.planners"
 OBJECTIVES = ("contact", "find")
@@ -26,10 +30,34 @@ _BUILT_IN = {
     "sector": "baselines.datum:Sector",
     "sweep-and-hold": "baselines.lawnmower:SweepAndHold",
 }
+_ON_PATHS = {
+    "adaptive": "paths.optimiser:Optimiser",
+    "expanding-square": "paths.patterns:ExpandingSquare",
+    "sector": "paths.patterns:Sector",
+    "survey": "paths.patterns:Survey",
+}
+PATH_PLANNERS = tuple(_ON_PATHS)
+
+
+def flies_paths(settings: PlannerSettings) -> bool:
+    """Whether a mission's planner answers with paths. Keeping `contact` is done on cells, by those that can."""
+    return settings.name in _ON_PATHS and (settings.objective == "find" or settings.name not in _BUILT_IN)
+
+
+def check_planner(name: str) -> None:
+    """Raise `InputError` unless a mission can fly it, on paths or on cells."""
+    if name not in (known := sorted({*planner_names(), *_ON_PATHS})):
+        raise InputError(unknown_name("planner", name, known))
+    if name not in _ON_PATHS:
+        load_planner(name)
+
+
+def load_path_planner(name: str) -> "type[PathPlanner]":
+    return EntryPoint(name, f"{__package__}.{_ON_PATHS[name]}", ENTRY_POINT_GROUP).load()
 
 
 def planner_names() -> list[str]:
-    """Ours, and those that installed packages offer."""
+    """Of the planners on cells: ours, and those that installed packages offer."""
     return sorted({*_BUILT_IN, *_plug_ins()})
 
 
