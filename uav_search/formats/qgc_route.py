@@ -15,19 +15,17 @@ GROUND_SPEED, NO_CHANGE = 1, -1
 
 MAX_ITEMS = 500  # what PX4's smaller boards store
 OTHER_ITEMS = 3  # take-off, speed and landing
-# The autopilot starts its turn this far from a waypoint; its own default may be wider than the margin.
-ACCEPTANCE_RADIUS_M = 1.0
 
 Waypoint = tuple[float, float, float]  # east, north and up in the map frame
 
 
-def dump_route(mission: Mission, waypoints: Sequence[Waypoint]) -> str:
-    """The waypoints start and end above the launch point.
+def dump_route(mission: Mission, waypoints: Sequence[Waypoint], radii_m: Sequence[float] = ()) -> str:
+    """The waypoints start and end above the launch point. The autopilot starts each turn its radius before it.
 
     Heights are above home, so an error in the ground's elevation does not change the clearance. The route ends by
     landing, since the autopilot's Return flies straight through no-fly zones.
     """
-    site = mission.site
+    site, radii_m = mission.site, radii_m or [1.0] * len(waypoints)
     home_up_m = site.ground.up_m(*waypoints[0][:2])
 
     def wgs84(point: Point) -> list[float]:
@@ -50,7 +48,10 @@ def dump_route(mission: Mission, waypoints: Sequence[Waypoint]) -> str:
             "frame": FRAME_MISSION,
             "params": [GROUND_SPEED, speed_mps, NO_CHANGE, 0, 0, 0, 0],
         },
-        *(navigate(NAV_WAYPOINT, waypoint, ACCEPTANCE_RADIUS_M) for waypoint in waypoints[1:]),
+        *(
+            navigate(NAV_WAYPOINT, point, round(radius_m, 1))
+            for point, radius_m in zip(waypoints[1:], radii_m[1:], strict=True)
+        ),
         navigate(NAV_LAND, (*waypoints[-1][:2], home_up_m)),
     ]
     plan = {
