@@ -16,14 +16,16 @@ from uav_search.formats.run_folder import keeping_earlier
 from uav_search.geo.grid import Grid
 from uav_search.mission.fleet_size import with_fleet_size
 from uav_search.mission.mission import MAX_VEHICLES, Mission
-from uav_search.planning.registry import OBJECTIVES, make_planner, planner_names
+from uav_search.planning.registry import OBJECTIVES, PATH_PLANNERS, check_planner, make_planner, planner_names
 from uav_search.studies.comparison.cases import NAMED_WORLDS, Case, mission_scenario, peaked_prior, world_cases
 from uav_search.studies.comparison.report import write_report
 from uav_search.studies.comparison.trials import BEST_CELL, compare
 from uav_search.studies.episode import Scenario
 from uav_search.studies.output import make_folder
+from uav_search.studies.sorties.report import compare_flights
 
 MAX_WORLDS = 200
+CELL_SEEDS = 50
 DEFAULT_GRID = "10x10"
 DEFAULT_WORLDS = {"contact": ["group", "switching", "evader"], "find": ["still", "wander"]}
 
@@ -31,7 +33,13 @@ DEFAULT_WORLDS = {"contact": ["group", "switching", "evader"], "find": ["still",
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("mission", nargs="?", type=Path, metavar="MISSION", help="compare on this mission; other options override it")
-    add("--planners", nargs="+", metavar="NAME", help=f"of {', '.join(planner_names())}, {BEST_CELL} (default: all)")
+    add("--flights", action="store_true", help="rehearse the mission with each planner, and score the camera's track")
+    add(
+        "--planners",
+        nargs="+",
+        metavar="NAME",
+        help=f"of {', '.join(planner_names())}, {BEST_CELL} (default: all); with --flights also survey",
+    )
     add("--worlds", nargs="+", metavar="WORLD", help=f"of {', '.join(NAMED_WORLDS)}, or GPX, KML, KMZ or CSV tracks")
     add("--objective", choices=OBJECTIVES, help="stay in contact (default), or find soon")
     add("--grid", metavar="ROWSxCOLS", help=f"without a mission (default {DEFAULT_GRID})")
@@ -45,15 +53,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--loss", type=number(0, 1), metavar="P", help="the chance that a packet is lost (default 0)")
     add("--delay", type=number(0, 3600), metavar="S", help="a packet's delay in seconds (default 0)")
     add("--range", type=number(1, 1e7), metavar="M", help="the radio's range in metres (default: unlimited)")
-    add_study_arguments(parser, seeds=50, least_seeds=2, most_seeds=100_000)
+    add_study_arguments(parser, seeds=f"{CELL_SEEDS}, or 1 with --flights", least_seeds=1, most_seeds=100_000)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.flights:
+        return _compare_flights(arguments)
+    arguments.seeds = arguments.seeds or CELL_SEEDS
+    if arguments.seeds < 2:
+        raise InputError("--seeds: an interval needs 2 or more")
     known = [*planner_names(), BEST_CELL]
     planners = _listed(arguments.planners or known)
     for name in planners:
         if name not in known:
             advice = "; a mission file goes before --planners" if Path(name).is_file() else ""
+            advice = "; it needs a mission and --flights" if name in PATH_PLANNERS else advice
             raise InputError(unknown_name("planner", name, known) + advice)
     mission = load_mission(arguments.mission) if arguments.mission else Mission()
     if arguments.vehicles and arguments.mission:
@@ -67,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"--worlds: {len(cases):,} tracks and worlds are more than the limit of {MAX_WORLDS}; export fewer trips"
         )
-    mission = _with_fleet_options(arguments, mission, scenario)
+    mission = _with_fleet_options(arguments, mission, scenario.vehicles)
     # What a worker would refuse is refused now, before anything is written.
     for name in set(planners) - {BEST_CELL}:
         make_planner(name, scenario.grid, p_detect=scenario.p_detect, p_false_alarm=scenario.p_false_alarm)
@@ -77,6 +91,29 @@ def run(arguments: argparse.Namespace) -> int:
         tables = write_report(scratch, results, seeds_of(arguments))
     print(tables)
     print(f"The tables, the plot and every trial are in {folder}")
+    return 0
+
+
+def _compare_flights(arguments: argparse.Namespace) -> int:
+    if not arguments.mission:
+        raise InputError("--flights needs a mission file; `uav-search plan` makes one")
+    for key in ("worlds", "objective", "grid", "prior", "slots", "p_detect", "p_false_alarm"):
+        if getattr(arguments, key) is not None and getattr(arguments, key) is not False:
+            raise InputError(f"--flights flies the mission as it is, to find; leave out --{key.replace('_', '-')}")
+    planners = _listed(arguments.planners or list(PATH_PLANNERS))
+    for name in planners:
+        check_planner(name)
+    mission = load_mission(arguments.mission)
+    mission = with_fleet_size(mission, arguments.vehicles or len(mission.vehicles))
+    with blaming(arguments.mission):
+        for name in mission.names:
+            make_strategy(mission.strategy(name))
+    mission = _with_fleet_options(arguments, mission, len(mission.vehicles))
+    arguments.seeds = arguments.seeds or 1
+    folder = make_folder(arguments.out, "compare")
+    with keeping_earlier(folder) as scratch:
+        print(compare_flights(mission, planners, seeds_of(arguments), workers_of(arguments), scratch))
+    print(f"The curves, the table and the plot are in {folder}")
     return 0
 
 
@@ -104,9 +141,9 @@ def _scenario(arguments: argparse.Namespace, mission: Mission) -> Scenario:
     return dataclasses.replace(scenario, **_given({key: getattr(arguments, key) for key in keys}))
 
 
-def _with_fleet_options(arguments: argparse.Namespace, mission: Mission, scenario: Scenario) -> Mission:
+def _with_fleet_options(arguments: argparse.Namespace, mission: Mission, fleet_size: int) -> Mission:
     changes = _given({"loss": arguments.loss, "delay_s": arguments.delay, "range_m": arguments.range})
-    if scenario.vehicles == 1 and (changes or arguments.always_on):
+    if fleet_size == 1 and (changes or arguments.always_on):
         raise InputError("--always-on, --loss, --delay and --range are about several vehicles; add --vehicles 2")
     simulation = replace(mission.simulation, radio=replace(mission.simulation.radio, **changes))
     if not arguments.always_on:

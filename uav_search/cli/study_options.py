@@ -27,10 +27,12 @@ def number(least: float, most: float) -> Callable[[str], float]:
     return parse
 
 
-def add_study_arguments(parser: argparse.ArgumentParser, seeds: int, least_seeds: int, most_seeds: int) -> None:
+def add_study_arguments(parser: argparse.ArgumentParser, seeds: int | str, least_seeds: int, most_seeds: int) -> None:
+    """`seeds` is the default, or words for one that the command works out."""
     group = parser.add_argument_group("running the study")
     count = whole_number(least_seeds, most_seeds)
-    group.add_argument("--seeds", type=count, default=seeds, metavar="N", help=f"how many seeds (default {seeds})")
+    default = seeds if isinstance(seeds, int) else None
+    group.add_argument("--seeds", type=count, default=default, metavar="N", help=f"how many seeds (default {seeds})")
     group.add_argument("--seed", type=whole_number(0, 10**18), default=0, help="the first seed (default 0)")
     group.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: a new folder in runs/)")
     where = group.add_mutually_exclusive_group()
