@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     folder = open_run_folder(arguments, mission, started)
     started = folder.read_run()
-    rehearsal = Rehearsal(mission, observe, started.earlier_sorties)
+    rehearsal = Rehearsal(mission, observe, started.earlier_sorties, started.earlier_s)
     logbook = Logbook(folder, mission, started, partial(progress.notice, "recorder"))
     for name, vehicle in rehearsal.vehicles.items():
         for node in LEARNING_NODES:
