@@ -25,7 +25,7 @@ from uav_search.mission.base import blaming_key
 from uav_search.mission.fleet_size import with_fleet_size
 from uav_search.mission.mission import Mission
 from uav_search.mission.site_checks import check_site
-from uav_search.planning.registry import load_planner
+from uav_search.planning.registry import check_planner
 from uav_search.sim.targets import world_options
 
 BATTERY_SWAP_S = 120.0  # the least time between two simulated sorties
@@ -59,7 +59,7 @@ def chosen_mission(arguments: argparse.Namespace, simulated: bool) -> Mission:
     if arguments.duration is not None:
         changes["duration_s"] = read_value(Mission, "duration_s", arguments.duration, "--duration")
     if arguments.planner is not None:
-        load_planner(arguments.planner)
+        check_planner(arguments.planner)
         changes["planner"] = replace(mission.planner, name=arguments.planner)
     if changes:
         mission = replace(mission, **changes)
@@ -110,7 +110,7 @@ def conclude(folder: RunFolder) -> int:
 
 def _check_names(mission: Mission) -> None:
     with blaming_key("planner.name"):
-        load_planner(mission.planner.name)
+        check_planner(mission.planner.name)
     strategies = {f"vehicles[{index}].strategy": vehicle.strategy for index, vehicle in enumerate(mission.vehicles)}
     for key, name in {"game.strategy": mission.game.strategy, **strategies}.items():
         if name not in (None, *strategy_names()):
