@@ -15,11 +15,18 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>ros2run</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+
+  <!-- Wanted only for link:=dds and rviz:=true. rosdep has no key for px4_msgs, which is built from source, and an
+       aircraft has no use for RViz. So each counts only once its variable is set to 1. -->
+  <exec_depend condition="$UAV_SEARCH_PX4_MSGS == 1">px4_msgs</exec_depend>
+  <exec_depend condition="$UAV_SEARCH_RVIZ == 1">rviz2</exec_depend>
 
   <!-- rosdep has no keys for contourpy, mcap, mgrs, msgspec and XStatic-Leaflet: the README installs them with pip. -->
   <exec_depend>python3-aiohttp</exec_depend>

@@ -2,6 +2,7 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
+NODES = ["perception", "planner", "negotiator", "flight", "gateway", "recorder", "world"]
 ROS_MESSAGES = ["std-msgs", "std-srvs", "geometry-msgs", "nav-msgs", "sensor-msgs", "diagnostic-msgs"]
 
 EXTRAS = {
@@ -61,6 +62,11 @@ setup(
         "test": ["hypothesis", "pytest>=7,<8.4", "pytest-xdist"],
         "dev": ["gpxpy", "import-linter", "mypy", "onnx", "playwright", "ruff", "types-PyYAML"],
     },
-    entry_points={"console_scripts": ["uav-search = uav_search.cli:main"]},
+    entry_points={
+        "console_scripts": [
+            "uav-search = uav_search.cli:main",
+            *(f"{node} = uav_search.cli:node_main" for node in NODES),
+        ]
+    },
     zip_safe=False,
 )

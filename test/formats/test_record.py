@@ -5,8 +5,10 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
+from rosbags.interfaces import QosDurability
 
 from uav_search.errors import InputError
 from uav_search.events.core import Level, Notice
@@ -47,7 +49,7 @@ def test_the_record_is_a_rosbag2_that_other_readers_open(tmp_path):
     assert messages["/uav2/odom"].pose.pose.position.y == 2.0
     assert messages["/fleet/area"].markers[0].ns == "fence"
     with (folder.bag / "record_0.mcap").open("rb") as file:
-        assert make_reader(file).get_summary().statistics.message_count == 2
+        assert make_reader(file).get_summary().statistics.message_count == 3
 
 
 @pytest.mark.parametrize("tail", [b"", bytes(4096)], ids=["cut", "zeros"])
@@ -75,6 +77,26 @@ def test_a_restarted_recorder_keeps_the_counts_and_the_record(tmp_path):
     again.close()
     assert slots_in(folder) == [1, 2, 3]
     assert json.loads(folder.summary_file.read_text())["rounds"]["CD"] == 1
+
+
+@pytest.mark.parametrize("tail", [b"", bytes(100), b"\x06\xff\0\0"], ids=["cut", "zeros", "mid-record"])
+def test_after_a_restart_the_bag_is_whole_to_other_readers_and_latched_topics_say_so(tmp_path, tail):
+    folder, logbook, _ = start(tmp_path)
+    log_slots(logbook, [1, 2])
+    with (folder.bag / "record_0.mcap").open("ab") as file:
+        file.write(tail)
+    again = Logbook(folder, Mission(), RUN, print)
+    again.add("uav1", Notice(7.0, Level.OK, "back"), 7.0)
+    again.close()
+    with AnyReader([folder.bag]) as bag:
+        assert bag.message_count == len(list(bag.messages())) == 5
+        assert (bag.start_time, bag.topics["/uav1/slot_closed"].msgcount) == (10**9, 2)
+        durability = {c.topic: c.ext.offered_qos_profiles[0].durability for c in bag.connections}
+    assert durability["/uav1/notices"] == durability["/fleet/area"] == QosDurability.TRANSIENT_LOCAL
+    assert durability["/uav1/slot_closed"] == QosDurability.VOLATILE
+    files = yaml.safe_load((folder.bag / "metadata.yaml").read_text())["rosbag2_bagfile_information"]["files"]
+    assert [(file["message_count"], file["duration"]["nanoseconds"]) for file in files] == [(3, 10**9), (2, 0)]
+    assert [torn.read_bytes() for torn in folder.bag.glob("*.torn")] == [tail] * any(tail)
 
 
 def test_each_round_counts_once_with_the_first_vehicles_move_first(tmp_path):

@@ -1,4 +1,7 @@
+import json
 import math
+import pathlib
+import re
 import struct
 from contextlib import suppress
 from importlib import import_module
@@ -7,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from uav_search.errors import InputError
 from uav_search.events.core import Health, Level, Notice
@@ -45,6 +49,7 @@ from uav_search.formats.ros.cdr import deserialise, header, new, serialise
 from uav_search.formats.ros.topics import TOPICS, source_of, topics_of
 from uav_search.mission.area import AreaSettings
 from uav_search.mission.mission import Mission
+from uav_search.mission.sensor import CameraSettings, SensorSettings
 
 MISSION = Mission(area=AreaSettings(rows=2, cols=3))
 LOOK = Observation(4, True, 12.5, "uav1", 2**44, 0.75)
@@ -117,6 +122,8 @@ def test_an_event_survives_its_topic(topic):
 def test_ros_itself_reads_every_message(topic):
     serialization = pytest.importorskip("rclpy.serialization")
     package, name = topic.type_name.split("/")
+    if package == "tf2_msgs":
+        pytest.importorskip(package, reason="needs a ROS 2 installation")
     ours = topic.encode(EVENTS[topic.event], MISSION, "uav1")
     message = serialization.deserialize_message(ours, getattr(import_module(f"{package}.msg"), name))
     assert serialise(deserialise(serialization.serialize_message(message), topic.type_name)) == ours
@@ -187,3 +194,32 @@ def test_a_height_above_sea_level_is_not_passed_off_as_one_above_the_ellipsoid()
     (topic,) = topics_of(Fix)
     message = topic.to_message(Fix(1.0, 47.4, 8.5, altitude_amsl_m=519.4), Mission(), "uav1")
     assert (message.latitude, message.longitude, math.isnan(message.altitude)) == (47.4, 8.5, True)
+
+
+def test_tf_places_the_vehicle_and_a_camera_that_looks_down_from_its_nose():
+    mission = Mission(sensor=SensorSettings(camera=CameraSettings(offset_m=(0.5, 0.0, 0.0))))
+    facing_north = Pose(1.0, (10.0, 20.0, 30.0), (0.0, 0.0, 0.0), (0.0, 0.0, math.sqrt(0.5), math.sqrt(0.5)))
+    topic = next(topic for topic in topics_of(Pose) if topic.name == "/tf")
+    body, camera = topic.to_message(facing_north, mission, "uav1").transforms
+    assert [(placed.header.frame_id, placed.child_frame_id) for placed in (body, camera)] == [
+        ("map", "uav1/base_link"),
+        ("map", "uav1/camera_optical_frame"),
+    ]
+    lens, turn = camera.transform.translation, camera.transform.rotation
+    # The image's right is east, and its z is down: half a turn about east.
+    assert (lens.x, lens.y, lens.z, abs(turn.x)) == pytest.approx((10.0, 20.5, 30.0, 1.0))
+
+
+def test_each_find_is_a_fix_of_its_own():
+    topic = next(topic for topic in TOPICS if topic.name == "find_fixes")
+    finds = Finds(1.0, (FIND, replace(FIND, id="uav1-B", status=FindStatus.REJECTED)))
+    fixes = [message_on(topic.name, part) for part in topic.split(finds)]
+    assert [(fix.header.frame_id, fix.status.status) for fix in fixes] == [("uav1-A", 0), ("uav1-B", -1)]
+    assert (fixes[0].latitude, fixes[0].position_covariance[0]) == pytest.approx((47.4, 4.0**2 / 5.991), rel=1e-3)
+
+
+def test_the_foxglove_layout_names_only_topics_that_exist():
+    layout = json.loads((pathlib.Path(__file__).parents[2] / "config/foxglove.json").read_text())
+    named = set(re.findall(r'"(/[\w/]+)', json.dumps(layout["configById"])))
+    assert len(named) > 10
+    assert named <= {topic.path(vehicle) for topic in TOPICS for vehicle in MISSION.names}

@@ -57,7 +57,7 @@ def test_what_is_missing_is_one_line_before_anything_starts(installed, missing, 
 
 def test_the_graph_keeps_gazebo_to_itself_and_stops_it_last(installed):
     run = Run(vehicles=("uav1", "uav2"), autopilot="gazebo", started_unix_s=0.0)
-    graph = describe_graph(with_gazebo_camera(Mission()), RunFolder(installed), run, installed / "px4", False, False)
+    graph = describe_graph(with_gazebo_camera(Mission()), RunFolder(installed), run, installed / "px4", None, False)
     assert graph.environment["GZ_IP"] == "127.0.0.1"
     assert graph.environment["GZ_PARTITION"]
     bridge, server = graph.stages[-1]

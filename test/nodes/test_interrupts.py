@@ -9,9 +9,9 @@ import pytest
 from support.commands import UAV_SEARCH
 from support.graph import LAUNCH_FILE, PATIENCE_S
 
-from uav_search.formats.run_folder import Run, create_run_folder
+from uav_search.formats.run_folder import Run, RunFolder, create_run_folder
 from uav_search.mission.mission import Mission
-from uav_search.nodes.graph import describe_graph
+from uav_search.nodes.graph import Graph, describe_graph
 from uav_search.nodes.under_launch import launch_command
 from uav_search.processes import Process
 from uav_search.sim.px4 import AGENT
@@ -63,9 +63,11 @@ def test_the_command_may_be_interrupted_while_it_loads(tmp_path, module):
 def test_under_launch_a_node_may_be_interrupted_while_python_starts(tmp_path, name):
     pytest.importorskip("rclpy")
     run = Run(vehicles=("uav1",), started_unix_s=0.0)
-    graph = describe_graph(Mission(), create_run_folder(tmp_path / "out", Mission(), run), run, None, False, False)
+    graph = describe_graph(Mission(), create_run_folder(tmp_path / "out", Mission(), run), run, None, None, False)
     (process,) = [process for process in graph.processes if process.name == name]
-    finished = run_after("import signal; signal.raise_signal(signal.SIGINT)", launch_command(process), tmp_path)
+    finished = run_after(
+        "import signal; signal.raise_signal(signal.SIGINT)", launch_command(process, tmp_path / "log", ()), tmp_path
+    )
     assert (finished.returncode, finished.stderr) == (0, "")
 
 
@@ -88,7 +90,7 @@ def test_launch_ends_when_it_is_interrupted_while_it_starts_the_nodes(tmp_path):
 def agent(tmp_path):
     """Like the real one, it has no signal handler."""
     (program := tmp_path / AGENT).symlink_to(sys.executable)
-    return lambda code: launch_command(Process("agent", (str(program), "-Suc", code)))
+    return lambda code: launch_command(Process("agent", (str(program), "-Suc", code)), tmp_path / "log", ())
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -107,3 +109,15 @@ def test_under_launch_the_dds_agent_ends_cleanly(agent, send):
 
 def test_under_launch_a_failing_dds_agent_still_shows(agent):
     assert subprocess.run(agent("raise SystemExit(3)")).returncode == 3
+
+
+def test_under_launch_a_simulators_output_is_in_the_runs_logs_and_explains_its_end(tmp_path):
+    graph = Graph(RunFolder(tmp_path), {}, ())
+    graph.folder.logs.mkdir()
+    px4 = Process("uav1.px4", ("sh", "-c", "echo starting; echo no such airframe >&2; exit 255"), quiet=True)
+    status = subprocess.run(launch_command(px4, graph.log_of(px4), ())).returncode
+    assert graph.explain_end(px4, status).splitlines() == [
+        f"uav1.px4 ended with status 255, so the run stops. {tmp_path}/logs/uav1.px4.log ends:",
+        "  starting",
+        "  no such airframe",
+    ]

@@ -3,21 +3,23 @@
 import argparse
 import shlex
 import time
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from uav_search.cli.page_options import add_page_arguments, page_arguments
 from uav_search.cli.sortie import add_mission_arguments, chosen_mission, conclude, open_run_folder
 from uav_search.errors import InputError
 from uav_search.formats.mission_file import DEFAULT_MISSION, blaming
-from uav_search.formats.run_folder import AUTOPILOTS, Run
+from uav_search.formats.run_folder import AUTOPILOTS, Run, RunFolder
 from uav_search.formats.settings_reader import read_value
 from uav_search.links.registry import LINK_KINDS, check_address
 from uav_search.mission.base import blaming_key
 from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import SimulationSettings
-from uav_search.nodes.graph import Graph, describe_graph
+from uav_search.nodes.graph import Graph, describe_graph, left_out
 from uav_search.nodes.network import describe_network, gateway_key, tool_environment
 from uav_search.nodes.supervisor import supervise
 from uav_search.perception.camera.check import check_detector
@@ -37,9 +39,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> list[argparse.Action]:
         add("--px4-dir", type=Path, metavar="DIR", help="your built PX4-Autopilot checkout, for sitl and gazebo"),
         add("--vehicle", metavar="NAME", help="start only this vehicle's nodes, as on its companion computer"),
         add("--start", action="store_true", help="take off unasked, if the autopilot shows that it is a simulator"),
+        add("--without", metavar="NODES", help="leave these out for your own, as in planner or uav1.planner,world"),
         add("--watch", action="store_true", help="serve the live map as well"),
+        *add_page_arguments(parser),
         add("--rviz", action="store_true", help="open RViz as well"),
     ]
+
+
+def as_command_line(given: Mapping[str, str], options: Sequence[argparse.Action]) -> list[str]:
+    """Launch arguments or ROS parameters, as the words of `uav-search run`."""
+    words = []
+    for option in options:
+        value, switch = given.get(option.dest, ""), option.nargs in (0, "?")
+        if not value or (switch and value.lower() == "false"):
+            continue
+        if not option.option_strings:
+            words.append(value)
+        elif switch and value.lower() == "true":
+            words.append(option.option_strings[0])
+        else:
+            words.append(f"{option.option_strings[0]}={value}")
+    return words
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -51,20 +71,34 @@ def run(arguments: argparse.Namespace) -> int:
 
 def prepare_graph(arguments: argparse.Namespace) -> Graph:
     """Check everything, make the run's folder, and say what to start."""
+    page = page_arguments(arguments)
+    mission, folder = prepare_run(arguments)
+    started = folder.read_run()
+    graph = describe_graph(
+        mission, folder, started, arguments.px4_dir, page if arguments.watch else None, arguments.rviz
+    )
+    _introduce(mission, started, arguments.watch)
+    return graph.without(left_out(arguments.without, started.vehicles))
+
+
+def prepare_run(arguments: argparse.Namespace, detecting: bool = True) -> tuple[Mission, RunFolder]:
     simulated = arguments.autopilot != "external"
     mission = chosen_mission(arguments, simulated)
     speed = _speed(arguments, mission)
     mission = replace(mission, simulation=replace(mission.simulation, speed=speed))
     vehicles = tuple(mission.select(arguments.vehicle))
+    left_out(arguments.without, vehicles)
     _check_autopilot(arguments, mission)
     if arguments.autopilot == "gazebo":
         require_gazebo(arguments.px4_dir)
         with blaming(arguments.mission or DEFAULT_MISSION):
             mission = with_gazebo_camera(mission)
-    if mission.sensor.camera and arguments.autopilot in ("gazebo", "external"):
+    if detecting and mission.sensor.camera and arguments.autopilot in ("gazebo", "external"):
         with blaming(arguments.mission or DEFAULT_MISSION):
             check_detector(mission.sensor.camera)
     import_module("rclpy")
+    if arguments.link == "dds":
+        import_module("uav_search.links.dds.link").message_types()
     if simulated:
         require_free_ports(mission, vehicles)
     else:
@@ -81,10 +115,7 @@ def prepare_graph(arguments: argparse.Namespace) -> Graph:
         started_monotonic_s=time.monotonic(),
         utc_offset_s=unix_s if arguments.autopilot == "gazebo" else 0.0,
     )
-    folder = open_run_folder(arguments, mission, started)
-    graph = describe_graph(mission, folder, folder.read_run(), arguments.px4_dir, arguments.watch, arguments.rviz)
-    _introduce(mission, started, arguments.watch)
-    return graph
+    return mission, open_run_folder(arguments, mission, started)
 
 
 def _speed(arguments: argparse.Namespace, mission: Mission) -> float:
@@ -105,7 +136,7 @@ def _check_autopilot(arguments: argparse.Namespace, mission: Mission) -> None:
     with blaming(arguments.mission or DEFAULT_MISSION):
         for index, name in enumerate(mission.names):
             with blaming_key(f"vehicles[{index}].address"):
-                check_address(mission.address(name))
+                check_address(mission.address(name), signed=bool(mission.vehicle(name).signing_key_file))
 
 
 def _introduce(mission: Mission, started: Run, watching: bool) -> None:

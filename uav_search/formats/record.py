@@ -2,29 +2,29 @@
 
 import math
 import os
-import struct
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import yaml
-import zstandard
-from mcap.exceptions import McapError
 from mcap.records import Channel, Message
-from mcap.stream_reader import StreamReader
 from mcap.writer import Writer
 
 from uav_search.errors import InputError
 from uav_search.events.core import Event, Health
-from uav_search.formats.files import write_atomically
+from uav_search.formats.bag import (
+    QOS_KEY,
+    TORN,
+    Contents,
+    finish_part,
+    offered_qos,
+    parts_of,
+    read_entries,
+    write_metadata,
+)
 from uav_search.formats.ros.cdr import TYPES, full_name
 from uav_search.formats.ros.topics import TOPICS, Topic, topics_of
 from uav_search.formats.run_folder import RunFolder
 from uav_search.mission.mission import Mission
-
-_HUMBLE_BAG_VERSION = 5  # later releases read it too
-_MAX_RECORD_BYTES = 64_000_000
 
 
 class RecordWriter:
@@ -34,15 +34,14 @@ class RecordWriter:
         self._mission = mission
         self._bag = folder.bag
         self._bag.mkdir(exist_ok=True)
-        self._earlier = [path.name for path in _parts(self._bag)]
-        self._name = f"record_{len(self._earlier)}.mcap"
-        self._file = (self._bag / self._name).open("xb")
+        self._earlier = [finish_part(part) for part in parts_of(self._bag)]
+        self._contents = Contents(f"record_{len(self._earlier)}.mcap")
+        self._file = (self._bag / self._contents.name).open("xb")
         self._writer = Writer(self._file)
         self._writer.start(profile="ros2", library="uav_search")
         self._schemas: dict[str, int] = {}
-        self._channels: dict[str, _Channel] = {}
+        self._channels: dict[str, int] = {}
         self._kept_s: dict[Hashable, float] = {}
-        self._span_ns: tuple[int, int] | None = None
         self._described = -1
 
     def write(self, vehicle: str, event: Event, time_s: float) -> None:
@@ -51,15 +50,19 @@ class RecordWriter:
                 continue
             if topic.record_every_s:
                 # Each node's health counts apart, and a change of level is never skipped.
-                key = (vehicle, topic.name, *((event.node, event.level) if isinstance(event, Health) else ()))
+                key = (
+                    vehicle,
+                    topic.name,
+                    topic.event,
+                    *((event.node, event.level) if isinstance(event, Health) else ()),
+                )
                 if _too_soon(self._kept_s, key, time_s, topic.record_every_s):
                     continue
-            channel = self._channels.get(topic.path(vehicle)) or self._open(topic, vehicle)
-            time_ns = round(time_s * 1e9)
-            self._writer.add_message(channel.id, time_ns, topic.encode(event, self._mission, vehicle), time_ns)
-            channel.count += 1
-            first_ns, last_ns = self._span_ns or (time_ns, time_ns)
-            self._span_ns = min(first_ns, time_ns), max(last_ns, time_ns)
+            path, time_ns = topic.path(vehicle), round(time_s * 1e9)
+            channel = self._channels.get(path) or self._open(topic, path)
+            for part in topic.split(event):
+                self._writer.add_message(channel, time_ns, topic.encode(part, self._mission, vehicle), time_ns)
+                self._contents.count(path, time_ns)
 
     def flush(self) -> None:
         self._writer.flush()
@@ -77,46 +80,19 @@ class RecordWriter:
     def abandon(self) -> None:
         self._file.close()
 
-    def _open(self, topic: Topic, vehicle: str) -> "_Channel":
+    def _open(self, topic: Topic, path: str) -> int:
         type_name = full_name(topic.type_name)
         if type_name not in self._schemas:
             definition = TYPES.generate_msgdef(type_name, ros_version=2)[0]
             self._schemas[type_name] = self._writer.register_schema(type_name, "ros2msg", definition.encode())
-        path = topic.path(vehicle)
-        number = self._writer.register_channel(path, "cdr", self._schemas[type_name], {"offered_qos_profiles": ""})
-        channel = self._channels[path] = _Channel(number, type_name)
-        return channel
+        qos = offered_qos(topic.qos)
+        self._contents.topics[path] = type_name, qos
+        self._channels[path] = self._writer.register_channel(path, "cdr", self._schemas[type_name], {QOS_KEY: qos})
+        return self._channels[path]
 
     def _describe(self) -> None:
-        first_ns, last_ns = self._span_ns or (0, 0)
-        span = {"starting_time": {"nanoseconds_since_epoch": first_ns}, "duration": {"nanoseconds": last_ns - first_ns}}
-        count = sum(channel.count for channel in self._channels.values())
-        names = [*self._earlier, self._name]
-        information = {
-            "version": _HUMBLE_BAG_VERSION,
-            "storage_identifier": "mcap",
-            "relative_file_paths": names,
-            **span,
-            "message_count": count,
-            "topics_with_message_count": [channel.describe(path) for path, channel in self._channels.items()],
-            "compression_format": "",
-            "compression_mode": "",
-            "files": [{"path": name, **span, "message_count": count if name == self._name else 0} for name in names],
-        }
-        text = yaml.dump({"rosbag2_bagfile_information": information}, Dumper=yaml.CSafeDumper)
-        write_atomically(self._bag / "metadata.yaml", text.encode())
+        write_metadata(self._bag, [*self._earlier, self._contents])
         self._described = len(self._channels)
-
-
-@dataclass
-class _Channel:
-    id: int
-    type_name: str
-    count: int = 0
-
-    def describe(self, path: str) -> dict[str, Any]:
-        topic = {"name": path, "type": self.type_name, "serialization_format": "cdr", "offered_qos_profiles": ""}
-        return {"topic_metadata": topic, "message_count": self.count}
 
 
 @dataclass(frozen=True)
@@ -138,7 +114,7 @@ class Record:
             for vehicle in self.mission.names
             if topic.to_event and periods_s.get(topic.event) != math.inf
         }
-        for part in _parts(self.folder.bag):
+        for part in parts_of(self.folder.bag):
             channels: dict[int, tuple[str, Topic, float]] = {}
             kept_s: dict[Hashable, float] = {}
             for entry in self._entries(part):
@@ -153,15 +129,14 @@ class Record:
     def _entries(self, part: Path) -> Iterator[object]:
         with part.open("rb") as file:
             try:
-                yield from StreamReader(file, validate_crcs=True, record_size_limit=_MAX_RECORD_BYTES).records
-            except (McapError, struct.error, zstandard.ZstdError, ValueError, OverflowError, MemoryError):
-                # After a power cut a file stops, or turns to zeros, mid-record. A bad card can make a length absurd.
+                yield from read_entries(file)
+            except TORN:
                 self.torn.add(part)
 
 
 def read_record(path: Path | str) -> Record:
     folder = RunFolder(Path(path))
-    if not _parts(folder.bag):
+    if not parts_of(folder.bag):
         raise InputError(f"{path} holds no record; give the folder that `run` or `rehearse` wrote")
     return Record(folder, folder.read_mission(), folder.read_run().utc_offset_s)
 
@@ -172,7 +147,3 @@ def _too_soon(kept_s: dict[Hashable, float], key: Hashable, time_s: float, perio
         return True
     kept_s[key] = time_s
     return False
-
-
-def _parts(bag: Path) -> list[Path]:
-    return sorted(bag.glob("record_*.mcap"), key=lambda path: (len(path.name), path.name))

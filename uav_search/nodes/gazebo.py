@@ -12,6 +12,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from uav_search.errors import MissionError
 from uav_search.formats.ros.cdr import header, new, serialise
+from uav_search.formats.ros.transforms import camera_frame
 from uav_search.formats.run_folder import Run, RunFolder
 from uav_search.mission.sensor import CameraSettings
 from uav_search.nodes.shell import Shell
@@ -27,7 +28,7 @@ DRAIN_S = 0.2
 class CameraPublisher:
     def __init__(self, shell: Shell, vehicle: str, camera: CameraSettings) -> None:
         self._camera = camera
-        self._frame_id = f"{vehicle}/camera_optical_frame"
+        self._frame_id = camera_frame(vehicle)
         self._compressed = camera.image_topic.endswith("/compressed")
         image_path, info_path = (
             topic if topic.startswith("/") else f"/{vehicle}/{topic}"

@@ -4,11 +4,13 @@ import math
 import secrets
 import shutil
 import sys
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from uav_search.cores import LEARNING_NODES
-from uav_search.errors import InputError
+from uav_search.errors import InputError, unknown_name
+from uav_search.formats.progress import printable
 from uav_search.formats.run_folder import Run, RunFolder
 from uav_search.mission.mission import Mission
 from uav_search.nodes.network import fleet_environment, gateway_key, simulation_environment
@@ -18,6 +20,7 @@ from uav_search.sim.gazebo.processes import gazebo_environment, server_process, 
 from uav_search.sim.px4 import px4_processes
 
 SIMULATION_CRASHES = 3
+LAST_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,37 @@ class Graph:
     def processes(self) -> list[Process]:
         return [process for stage in self.stages for process in stage]
 
+    def without(self, names: Collection[str]) -> "Graph":
+        stages = (tuple(process for process in stage if process.name not in names) for stage in self.stages)
+        return replace(self, stages=tuple(stages))
+
+    def log_of(self, process: Process) -> Path:
+        return self.folder.logs / f"{process.name}.log"
+
+    def explain_end(self, process: Process, status: int) -> str:
+        text = f"{process.name} ended with status {status}, so the run stops"
+        if not (process.quiet and self.log_of(process).is_file()):
+            return text
+        lines = self.log_of(process).read_text(errors="replace").strip().splitlines()[-LAST_LINES:]
+        return "\n  ".join([f"{text}. {self.log_of(process)} ends:", *map(printable, lines)])
+
+
+def left_out(text: str | None, vehicles: Sequence[str]) -> set[str]:
+    """The processes that the user will replace. The recorder cannot be, since it ends the run."""
+    nodes = ("flight", *LEARNING_NODES)
+    meanings = {node: {f"{vehicle}.{node}" for vehicle in vehicles} for node in nodes} | {"world": {"world"}}
+    meanings |= {name: {name} for node in nodes for name in meanings[node]}
+    words = (text or "").replace(",", " ").split()
+    for word in words:
+        if word not in meanings:
+            raise InputError(f"--without: {unknown_name('node', word, meanings)}")
+    return {name for word in words for name in meanings[word]}
+
 
 def describe_graph(
-    mission: Mission, folder: RunFolder, run: Run, px4_dir: Path | None, watch: bool, rviz: bool
+    mission: Mission, folder: RunFolder, run: Run, px4_dir: Path | None, page: Sequence[str] | None, rviz: bool
 ) -> Graph:
+    """`page` is the options of the live page, if there is to be one."""
     folder.logs.mkdir()
 
     def node(label: str, name: str, namespace: str) -> Process:
@@ -49,8 +79,8 @@ def describe_graph(
         others += [node("world", "world", "sim"), *_autopilots(mission, folder, run, px4_dir)]
     elif gateway_key():
         others.append(node("gateway", "gateway", run.vehicles[0]))
-    if watch:
-        command = _python("uav_search", "watch", str(folder.mission_file), "--run-folder", str(folder.path))
+    if page is not None:
+        command = _python("uav_search", "watch", str(folder.mission_file), "--run-folder", str(folder.path), *page)
         others.append(Process("watch", command, optional=True))
     if rviz:
         view = folder.logs / "search.rviz"

@@ -24,7 +24,11 @@ def joined(mission: Mission, run: Run | None) -> Iterator[None]:
     from uav_search.nodes.shell import Shell
 
     leaving = Event()
-    with closing(Shell("gateway", mission)) as shell, closing(Gateway(shell, key)), ThreadPoolExecutor(1) as thread:
+    with (
+        closing(Shell("gateway", mission)) as shell,
+        closing(Gateway(shell, key)),
+        ThreadPoolExecutor(1) as thread,
+    ):
         spinning = thread.submit(shell.spin, leaving.is_set)
         try:
             yield

@@ -18,6 +18,6 @@ def serve(shell: Shell, folder: RunFolder, run: Run) -> None:
     else:
         from uav_search.nodes.camera import CameraFeed
 
-        with closing(CameraFeed(shell, camera, core, host.handle)):
+        with closing(CameraFeed(shell, camera, core, host.handle, folder.frames)):
             shell.spin()
     host.close()

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import rclpy
@@ -54,6 +55,7 @@ class Shell:
         self.mission = mission
         self.vehicle = vehicle
         self.run = run
+        self.alone = alone
         follows_clock = run is not None and run.autopilot == "gazebo" and name != "gazebo"  # which publishes it
         self._context = rclpy.Context()
         words = [*_NO_LOG_FILE, *(() if alone else _NO_TERMINAL), *ros_arguments]
@@ -64,7 +66,7 @@ class Shell:
             namespace=vehicle,
             context=self._context,
             # A graph's nodes take no parameters, and every unused service costs CPU.
-            start_parameter_services=bool(ros_arguments) and alone,
+            start_parameter_services=alone and bool(ros_arguments),
             automatically_declare_parameters_from_overrides=True,
             parameter_overrides=[
                 Parameter("use_sim_time", value=follows_clock),
@@ -94,13 +96,15 @@ class Shell:
     def advertise(self, kinds: Iterable[type[Event]], vehicle: str | None = None) -> None:
         vehicle = self.vehicle if vehicle is None else vehicle
         for kind in kinds:
-            self._publishers[kind, vehicle] = [(topic, self.raw_publisher(topic, vehicle)) for topic in topics_of(kind)]
+            topics = filter(is_installed, topics_of(kind))
+            self._publishers[kind, vehicle] = [(topic, self.raw_publisher(topic, vehicle)) for topic in topics]
 
     def publish(self, event: Event, vehicle: str | None = None) -> None:
         vehicle = self.vehicle if vehicle is None else vehicle
         for topic, publisher in self._publishers[type(event), vehicle]:
             if topic.qos is not Qos.STREAM or publisher.get_subscription_count():
-                publisher.publish(topic.encode(event, self.mission, vehicle))
+                for part in topic.split(event):
+                    publisher.publish(topic.encode(part, self.mission, vehicle))
         if isinstance(event, Notice):
             self._log(event)
 
@@ -196,6 +200,11 @@ class Shell:
             logger.warning(text)
         else:
             logger.error(text)
+
+
+def is_installed(topic: Topic) -> bool:
+    """Every ROS installation has tf2_msgs, but the wheels of the `ros` extra do not."""
+    return not topic.type_name.startswith("tf2_msgs/") or find_spec("tf2_msgs") is not None
 
 
 def _clock_lead_s() -> float:

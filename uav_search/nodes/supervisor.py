@@ -70,15 +70,14 @@ def _tend(child: _Child, graph: Graph) -> int | None:
     elif outcome is AfterExit.END_GRAPH:
         if process.final and status == 0:
             return 0
-        where = f"; see {graph.folder.logs / process.name}.log" if process.quiet else ""
-        _say(f"{process.name} ended with status {status}, so the run stops{where}")
+        _say(graph.explain_end(process, status))
         return BAD_INPUT if status == BAD_INPUT else FAILED
     return None
 
 
 def _start(process: Process, graph: Graph, restarts: int) -> "subprocess.Popen[bytes]":
     with ExitStack() as files:
-        log = files.enter_context((graph.folder.logs / f"{process.name}.log").open("ab")) if process.quiet else None
+        log = files.enter_context(graph.log_of(process).open("ab")) if process.quiet else None
         return subprocess.Popen(
             process.command,
             cwd=process.folder,

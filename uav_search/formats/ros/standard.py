@@ -7,9 +7,9 @@ import numpy as np
 
 from uav_search.errors import InputError
 from uav_search.events.core import Health, Level
-from uav_search.events.fleet import Packet
-from uav_search.events.search import BeliefMap
-from uav_search.events.sensing import Detection, Detections
+from uav_search.events.fleet import Packet, Sensing
+from uav_search.events.search import BeliefMap, FindStatus
+from uav_search.events.sensing import Detection, Detections, Finds
 from uav_search.events.simulation import TrueTargets
 from uav_search.events.vehicle import Battery, CameraPose, Fix, Pose, Waypoint
 from uav_search.formats.ros.cdr import header, new, require_map_frame, time_of
@@ -19,14 +19,17 @@ from uav_search.mission.mission import Mission
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 
+_NO_FIX, _FIX, _APPROXIMATED = -1, 0, 1  # NavSatFix's constants
+_SIGMAS_IN_RADIUS = math.sqrt(-2 * math.log(0.05))  # of the circle that holds 95% of a round Gaussian
+
 
 def make_pose(position_m: Vector, orientation: Quaternion = (0.0, 0.0, 0.0, 1.0)) -> Any:
+    return new("geometry_msgs/Pose", position=make_point(position_m), orientation=make_quaternion(orientation))
+
+
+def make_quaternion(orientation: Quaternion) -> Any:
     x, y, z, w = orientation
-    return new(
-        "geometry_msgs/Pose",
-        position=make_point(position_m),
-        orientation=new("geometry_msgs/Quaternion", x=x, y=y, z=z, w=w),
-    )
+    return new("geometry_msgs/Quaternion", x=x, y=y, z=z, w=w)
 
 
 def make_point(position_m: Vector, type_name: str = "geometry_msgs/Point") -> Any:
@@ -73,6 +76,29 @@ def encode_fix(fix: Fix, mission: Mission, vehicle: str) -> Any:
         longitude=fix.longitude_deg,
         altitude=math.nan,
     )
+
+
+def each_find(finds: Finds) -> list[Finds]:
+    return [Finds(finds.time_s, (find,)) for find in finds.finds]
+
+
+def encode_find(finds: Finds, mission: Mission, vehicle: str) -> Any:
+    (find,) = finds.finds
+    variance_m2 = (find.error_radius_m / _SIGMAS_IN_RADIUS) ** 2
+    return new(
+        "sensor_msgs/NavSatFix",
+        header=new("std_msgs/Header", stamp=header(finds.time_s).stamp, frame_id=find.id),
+        status=new("sensor_msgs/NavSatStatus", status=_NO_FIX if find.status is FindStatus.REJECTED else _FIX),
+        latitude=find.latitude_deg,
+        longitude=find.longitude_deg,
+        altitude=math.nan,
+        position_covariance=np.diag([variance_m2, variance_m2, 0.0]).ravel(),
+        position_covariance_type=_APPROXIMATED,
+    )
+
+
+def encode_switch(sensing: Sensing, mission: Mission, vehicle: str) -> Any:
+    return new("std_msgs/Bool", data=sensing.on)
 
 
 def encode_battery(battery: Battery, mission: Mission, vehicle: str) -> Any:

@@ -1,6 +1,6 @@
 """Every topic: its name, type and quality of service, and the event it carries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, partial
@@ -17,7 +17,7 @@ from uav_search.events.sensing import Detections, Finds, Sightings
 from uav_search.events.simulation import Mishap, TrueTargets
 from uav_search.events.sweeps import SharedSweeps, Sweep
 from uav_search.events.vehicle import Battery, CameraPose, Fix, FlightStatus, Pose, SlotClosed, Waypoint
-from uav_search.formats.ros import display, standard
+from uav_search.formats.ros import display, standard, transforms
 from uav_search.formats.ros.cdr import deserialise, serialise
 from uav_search.formats.ros.payload import decode_payload, encode_payload
 from uav_search.mission.mission import Mission
@@ -48,6 +48,7 @@ class Topic:
     to_message: Callable[[Any, Mission, str], Any]
     to_event: Callable[[Any], Event] | None = None  # None: for outside tools only
     record_every_s: float | None = 0.0  # None: not recorded
+    split: Callable[[Any], Iterable[Event]] = lambda event: (event,)  # into one event for each message
 
     @property
     def fleet_wide(self) -> bool:
@@ -72,6 +73,7 @@ def _payload(name: str, qos: Qos, event: type[Event], record_every_s: float | No
 
 _CLOUD = "sensor_msgs/PointCloud2"
 _MARKERS = "visualization_msgs/MarkerArray"
+_TF = "tf2_msgs/TFMessage"
 _DIAGNOSTICS = "diagnostic_msgs/DiagnosticArray"
 
 # fmt: off
@@ -84,6 +86,8 @@ TOPICS = (
     _payload("flight_status", Qos.LATEST, FlightStatus),
     Topic("camera/pose", "geometry_msgs/PoseStamped", Qos.STREAM, CameraPose, standard.encode_camera_pose,
           standard.decode_camera_pose),
+    Topic("/tf", _TF, Qos.STREAM, Pose, transforms.place_vehicle, record_every_s=0.5),
+    Topic("/tf", _TF, Qos.STREAM, CameraPose, transforms.place_camera, record_every_s=0.5),
     _payload("beacon", Qos.STREAM, Beacon, None),
     _payload("slot_closed", Qos.RELIABLE, SlotClosed),
     _payload("path_progress", Qos.RELIABLE, PathProgress, None),
@@ -95,6 +99,7 @@ TOPICS = (
     _payload("sightings", Qos.RELIABLE, Sightings),
     _payload("finds", Qos.HISTORY, Finds),
     Topic("find_markers", _MARKERS, Qos.HISTORY, Finds, display.show_finds),
+    Topic("find_fixes", "sensor_msgs/NavSatFix", Qos.HISTORY, Finds, standard.encode_find, split=standard.each_find),
     # From the planner.
     Topic("waypoint", "geometry_msgs/PoseStamped", Qos.RELIABLE, Waypoint, standard.encode_waypoint,
           standard.decode_waypoint),
@@ -108,6 +113,7 @@ TOPICS = (
     _payload("order_ack", Qos.RELIABLE, OrderAck),
     # From the negotiator.
     _payload("sensing", Qos.LATEST, Sensing),
+    Topic("sensor_on", "std_msgs/Bool", Qos.LATEST, Sensing, standard.encode_switch),
     _payload("rounds", Qos.RELIABLE, Round),
     _payload("shared_looks", Qos.RELIABLE, SharedLooks),
     _payload("shared_sightings", Qos.RELIABLE, SharedSightings),

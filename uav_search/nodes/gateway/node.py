@@ -4,7 +4,6 @@ A computer needs one. If it has more, the first to take the port serves them all
 """
 
 import time
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -23,7 +22,7 @@ from uav_search.nodes.gateway.exchange import CALL_S, Broadcast, Call, Exchange,
 from uav_search.nodes.gateway.port import Port, port_number
 from uav_search.nodes.gateway.seal import WrongKey
 from uav_search.nodes.network import describe_network, gateway_key
-from uav_search.nodes.shell import Shell
+from uav_search.nodes.shell import Shell, is_installed
 from uav_search.nodes.watchdog import Pulse
 
 POLL_S = 0.1
@@ -33,15 +32,15 @@ MOST_STRANGERS = 3  # that the operator is told of
 _RADIO, _STATUS = source_of(Packet), source_of(FlightStatus)
 # The operator's orders go to every computer. A topic from a vehicle goes to whoever wants it.
 _ORDERS = {topic.name: topic for topic in TOPICS if topic.name.startswith("/fleet/") and topic.qos is Qos.RELIABLE}
-_FEEDS = {topic.name: topic for topic in TOPICS if topic is not _RADIO and topic.name not in _ORDERS}
+_FEEDS = {topic.name: topic for topic in filter(is_installed, TOPICS) if topic.name not in (_RADIO.name, *_ORDERS)}
 
 
 class Gateway:
-    def __init__(self, shell: Shell, key: bytes, vehicles: Iterable[str] = ()) -> None:
+    def __init__(self, shell: Shell, key: bytes) -> None:
         self._shell = shell
         self._exchange = Exchange(key)
         self._port: Port | None = None
-        self._here = set(vehicles)
+        self._here: set[str] = set()
         self._mirrored: set[str] = set()
         self._commands = Commands(shell)
         self._publishers: dict[str, tuple[Topic, Any]] = {}
@@ -67,7 +66,7 @@ class Gateway:
         self._here |= {name for name in names - self._mirrored if node.count_publishers(_STATUS.path(name))}
         self._commands.connect(self._here)
         # An aircraft hears only the negotiators of the others, unless somebody is watching from it.
-        if not self._here or "watch" in node.get_node_names():
+        if (self._shell.alone and not self._here) or "watch" in node.get_node_names():
             heard = {vehicle for peer in self._exchange.peers.values() for vehicle in peer.hello.vehicles}
             for vehicle in names & heard - self._here - self._mirrored:
                 self._mirror(vehicle)
@@ -193,6 +192,6 @@ def serve(shell: Shell, folder: RunFolder, run: Run) -> None:
     if shell.vehicle in run.vehicles:
         shell.advertise([Notice])
     shell.every(SURVEY_EVERY_S, Pulse(folder, f"{shell.vehicle}/gateway", watcher="recorder").beat)
-    gateway = Gateway(shell, key, run.vehicles)
+    gateway = Gateway(shell, key)
     shell.spin()
     gateway.close()
