@@ -11,6 +11,7 @@ from support.maps import box
 from uav_search.errors import SettingError
 from uav_search.formats.settings_reader import read_settings
 from uav_search.mission.mission import Mission
+from uav_search.mission.site_checks import check_site
 
 
 def mission(tmp_path=None, **sections):
@@ -46,7 +47,7 @@ def test_a_node_that_needs_only_the_grid_loads_no_geometry_library():
 
 def test_every_move_on_a_blocked_grid_keeps_off_blocked_cells_and_other_launch_points():
     site = mission(area={"rows": 4, "cols": 7, "blocked": [8, 9, 17, 3]}, vehicles=fleet((-25, 10), (165, 47))).site
-    site.check()
+    check_site(site)
     airspace, grid = site.airspace("uav1"), site.grid
     stops = {cell: airspace.nearest_inside(grid.centre(cell)) for cell in range(28) if grid.is_open(cell)}
     legs = [(stops[cell], stops[other]) for cell in stops for other in grid.neighbours(cell)[1:]]
@@ -70,7 +71,7 @@ def test_cells_with_no_room_inside_the_limits_drop_out_of_the_grid():
     site = mission(
         area={"fence": corners(box(-60, -60, 240, 168)), "no_fly": [{"centre": at(45, 21), "radius_m": 3}]}
     ).site
-    site.check()
+    check_site(site)
     assert site.grid.blocked == {1, 30, 31, 32, 33, 34, 35}
 
 
@@ -86,7 +87,7 @@ def test_breaches_are_judged_on_the_hard_limits():
 def test_layers_stay_apart_on_slopes_of_at_most_45_degrees(spacing_m):
     area = {"ground_amsl_m": 1000, "terrain": terrain(lambda east, north: 1000 + 0.9 * east + 0.3 * north)}
     site = mission(area=area, flight={"speed_mps": 2, "layer_spacing_m": spacing_m}).site
-    site.check()
+    check_site(site)
     assert site.ground.up_m(100, 10) == pytest.approx(93)
     east_m, north_m = np.meshgrid(*[np.linspace(-8, 8, 81)] * 2)
     rise_m = site.surface.up_at(90 + east_m, 90 + north_m) - site.surface.up_m(90, 90)
@@ -155,11 +156,11 @@ WIDE = corners(box(-60, -60, 240, 240))
 )
 def test_what_cannot_be_flown_is_named(sections, key, cause):
     with pytest.raises(SettingError, match=cause) as refusal:
-        mission(**sections).site.check()
+        check_site(mission(**sections).site)
     assert refusal.value.key == key
 
 
 def test_a_gap_outside_the_fence_does_no_harm():
     site = mission(area={"terrain": terrain(lambda east, north: "nan" if east > 250 else 500)}).site
-    site.check()
+    check_site(site)
     assert site.ground.up_m(1000, 0) == pytest.approx(500 - 489.4)

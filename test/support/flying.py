@@ -12,6 +12,7 @@ from uav_search.flight.node_watch import NODES
 from uav_search.formats.settings_reader import read_settings
 from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import Fault, FaultKind
+from uav_search.mission.site_checks import check_site
 from uav_search.sim.autopilot.direct_link import DirectLink
 from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
@@ -25,7 +26,7 @@ def make_mission(vehicles=1, **sections):
         vehicles = [{"name": f"uav{number}"} for number in range(1, vehicles + 1)]
     flight = {"height_m": 10, **sections.pop("flight", {})}
     mission = read_settings(Mission, {"duration_s": 40, "vehicles": vehicles, "flight": flight, **sections}, Path())
-    mission.site.check()
+    check_site(mission.site)
     return mission
 
 

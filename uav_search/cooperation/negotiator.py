@@ -41,7 +41,7 @@ REJECTION_SHOWN_S = 30.0
 BLIND_AFTER_SLOTS = 3
 PATH_SLOT_S = 4.0  # along a path, whether to rest is decided this often
 ON_ITS_WAY = (Phase.STARTING, Phase.CLIMBING, Phase.SEARCHING, Phase.HOLDING)
-OFF_THE_PATH = (Phase.HOLDING, Phase.RETURNING)  # what passes below is searched all the same
+IN_PASSING = (Phase.HOLDING, Phase.RETURNING)  # what passes below is searched all the same
 MAX_WORTH = 100.0
 MAX_ROUND = 2**32  # a peer that claims more is not followed, so our own count stays within what a packet holds
 
@@ -69,6 +69,7 @@ class Negotiator(Core):
         self._strategy_name = mission.strategy(vehicle_name)
         self._round_s = mission.game.round_s
         self._slot_s = mission.slot_s
+        self._finds = mission.planner.objective == "find"
         self._economy = Economy(mission)
         self._peers = []
         for index, name in enumerate(mission.names):
@@ -321,7 +322,7 @@ class Negotiator(Core):
         heard = self._recently_heard()
         if not self._is_playing(now):
             self._stance, wanted = Stance.AWAY, self._searching
-            wanted |= self._own_path.path is not None and self._phase in OFF_THE_PATH
+            wanted |= self._phase in IN_PASSING and (self._finds or self._own_path.path is not None)
         elif self._rests(heard):
             self._stance, wanted = Stance.RESTING, False
         elif not heard or any(peer.move == "C" for peer in heard):
