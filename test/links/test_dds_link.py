@@ -1,16 +1,30 @@
 """The px4_msgs link's own rules. The contract's tests cover the rest."""
 
 import sys
+import time
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-from support.model_bus import SERIAL_GPS
+from support.model_bus import SERIAL_GPS, SIMULATED_GPS
 from support.rigs import NAME, ModelRig, rig_mission
 
 from uav_search.errors import InputError, SettingError
-from uav_search.events.autopilot import Arm, Charge, Identity, LinkProblems, Mode, Motion, SetMode, Status
+from uav_search.events.autopilot import (
+    Arm,
+    Charge,
+    Identity,
+    LinkProblems,
+    Mode,
+    Motion,
+    Parameter,
+    ReadParameters,
+    SetMode,
+    Status,
+)
+from uav_search.links.checked import Checked, checked_file, load_checked, save_checked
 from uav_search.links.dds import topics
+from uav_search.links.dds.link import DdsLink
 from uav_search.links.dds.names import namespace_of, topic_name
 from uav_search.links.registry import open_link
 from uav_search.mission.simulation import Fault, FaultKind
@@ -149,3 +163,30 @@ def test_missing_px4_msgs_is_named(monkeypatch, module, advice):
     monkeypatch.setitem(sys.modules, "px4_msgs.msg", module)
     with pytest.raises(InputError, match=f"px4_msgs {advice}"):
         open_link("dds", rig_mission(), NAME, "")
+
+
+def test_a_second_battery_that_runs_low_is_not_hidden_by_the_first(rig):
+    assert rig.ready().latest(Charge).remaining > 0.9
+    rig.bus.overrides[topics.FLAGS] = {"battery_warning": 1}
+    assert rig.run(1.5).latest(Charge).remaining == 0.15
+
+
+@pytest.mark.parametrize(
+    ("simulated", "gps", "given"), [(False, SERIAL_GPS, 1), (True, SERIAL_GPS, 0), (True, SIMULATED_GPS, 1)]
+)
+def test_parameters_come_from_a_check_but_never_a_simulators_for_an_aircraft(rig, simulated, gps, given):
+    checked = Checked(unix_s=0.0, simulated=simulated, values={"RTL_TYPE": 0})
+    rig.bus.overrides[topics.GPS] = {"device_id": gps}
+    rig.link = DdsLink(rig.bus, rig.mission.site.frame, rig.vehicle.system_id, checked=checked)
+    rig.ready().link.send(ReadParameters(("RTL_TYPE", "GF_ACTION")))
+    assert rig.run(0.1).all(Parameter) == [Parameter("RTL_TYPE", 0)] * given
+
+
+def test_a_check_lapses_after_a_day_and_a_damaged_one_counts_as_none(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    mission = rig_mission()
+    for age_h, kept in ((23, True), (25, False)):
+        save_checked(mission, NAME, Checked(unix_s=time.time() - 3600 * age_h, simulated=False, values={}))
+        assert (load_checked(mission, NAME) is not None) == kept
+    checked_file(mission, NAME).write_text('{"version": 1')
+    assert load_checked(mission, NAME) is None

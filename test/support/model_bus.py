@@ -4,8 +4,9 @@ import math
 from collections import defaultdict
 from types import SimpleNamespace as Message
 
-from uav_search.events.autopilot import Mode, Setpoint
+from uav_search.events.autopilot import Mode, PointGimbal, Setpoint
 from uav_search.links.dds import topics
+from uav_search.links.local_frame import attitude_from_euler
 from uav_search.links.px4 import MAIN_AND_SUB_MODES, NAV_STATES
 
 SIMULATED_GPS, SERIAL_GPS = 0xAF0004, 0xA20005
@@ -51,6 +52,13 @@ class ModelBus:
             vectors = [frame.vector_to_map(fields[name]) for name in ("velocity", "acceleration")]
             yaw_rad = None if math.isnan(fields["yaw"]) else frame.mirror_yaw(fields["yaw"])
             vehicle.offer_setpoint(Setpoint(frame.position_to_map(fields["position"]), *vectors, yaw_rad))
+        elif fields["command"] in (1000, 1001):
+            if fields["command"] == 1001:
+                vehicle.gimbal.steerer = int(fields["param1"]), int(fields["param2"])
+            request = PointGimbal(math.radians(fields["param1"]), -math.radians(fields["param2"]))
+            obeyed = fields["command"] == 1001 or vehicle.gimbal.point(request, (vehicle.system_id, 191))
+            answer = {"command": fields["command"], "result": 0 if obeyed else 2, "target_component": 191}
+            self._queues[topics.ACKNOWLEDGEMENT].append(answer)
         elif fields["target_system"] == vehicle.system_id:
             if fields["command"] == 400:
                 problem = vehicle.commander.arm()
@@ -85,10 +93,14 @@ class ModelBus:
             fields |= dict.fromkeys(("xy_valid", "z_valid", "v_xy_valid"), commander.position_valid)
             fields |= dict.fromkeys(("z_reset_counter", "heading_reset_counter", "ref_timestamp"), 0)
             return [fields | {"xy_reset_counter": vehicle.resets, "timestamp": commander.time_s * 1e6}]
+        if topic is topics.GIMBAL and vehicle.gimbal and (angles := vehicle.gimbal.report):
+            attitude = attitude_from_euler(0.0, angles.pitch_rad, -angles.yaw_rad)
+            return [{"timestamp": commander.time_s * 1e6, "q": attitude, "device_flags": 44, "failure_flags": 0}]
         if topic is topics.FLAGS:
             flags = dict.fromkeys(("attitude", "local_altitude", "local_position", "global_position", "home_position"))
             fields = {f"{name}_invalid": False for name in flags}
             fields |= {"manual_control_signal_lost": not commander.sticks, "auto_mission_missing": True}
+            fields |= {"battery_warning": 0}
             lost = commander.time_s - commander.setpoint_s > vehicle.parameters["COM_OF_LOSS_T"]
             fields |= {"offboard_control_signal_lost": lost, "mode_req_offboard_signal": 1 << 14}
             masks = {"manual_control": 0b101, "mission": 1 << 3, "prevent_arming": 1 << 5 | 1 << 18}

@@ -174,7 +174,8 @@ class ModelRig(Rig):
     def mavlink(self, transport, address, token=None):
         key = signing_key(self.mission, NAME)
         token = self.token if token is None else token
-        return MavlinkLink(transport, address, self.mission.site.frame, self.mission.system_id(NAME), 1.0, token, key)
+        frame, system_id = self.mission.site.frame, self.mission.system_id(NAME)
+        return MavlinkLink(transport, address, frame, system_id, 1.0, token, key, gimbal=bool(self.vehicle.gimbal))
 
     def advance(self):
         self.server.receive()

@@ -35,7 +35,7 @@ HARDEST_MPS2 = 10.0
 # Just under two and four ticks, so that jitter does not stretch them by one.
 CAMERA_POSE_PERIOD_S, POSE_PERIOD_S = 0.09, 0.19
 SUDDEN_DROP, SUDDEN_S = 0.1, 10.0  # of a full charge
-RESET_NOTICE_S = 5.0
+NOTED_JUMP_M, RESET_NOTICE_S = 0.8, 5.0  # PX4 resets its heading alone after every take-off
 NEVER = Now(-math.inf, -math.inf)
 
 
@@ -150,7 +150,8 @@ class Telemetry:
         if valid and self.motion and (not self.valid or _jumped(self.motion, motion)):
             self.jumps += 1
             self._jump_s = time_s
-            if self.valid and status and status.armed and self._reset_notices.due(time_s):
+            moved = self.valid and _jump_m(self.motion, motion) > NOTED_JUMP_M
+            if moved and status and status.armed and self._reset_notices.due(time_s):
                 events.append(Notice(time_s, Level.WARN, "the position estimate was reset"))
         self.valid, self.autopilot_s, self.motion_heard = valid, motion.autopilot_s, now
         if not valid:
@@ -166,9 +167,12 @@ class Telemetry:
 
 
 def _jumped(before: Motion, after: Motion) -> bool:
+    return after.resets != before.resets or _jump_m(before, after) > JUMP_M
+
+
+def _jump_m(before: Motion, after: Motion) -> float:
+    """How much of the change no flight could explain."""
     step_s = after.autopilot_s - before.autopilot_s
     (east_m, north_m, up_m), (east_mps, north_mps, up_mps) = before.position_m, before.velocity_mps
     expected_m = east_m + east_mps * step_s, north_m + north_mps * step_s, up_m + up_mps * step_s
-    return (
-        after.resets != before.resets or math.dist(expected_m, after.position_m) > JUMP_M + HARDEST_MPS2 * step_s**2 / 2
-    )
+    return math.dist(expected_m, after.position_m) - HARDEST_MPS2 * step_s**2 / 2

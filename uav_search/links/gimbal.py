@@ -12,6 +12,7 @@ ROLL_LOCK, PITCH_LOCK, YAW_LOCK, YAW_IN_VEHICLE_FRAME, YAW_IN_EARTH_FRAME = 4, 8
 UNCHANGED = -1.0
 ACCEPTED, DENIED = 0, 2
 CLOCK_DRIFT = 1e-3  # the most that the gimbal's clock loses on the autopilot's
+RESTART_S = 10.0
 HEADINGS_KEPT = 100
 
 
@@ -56,8 +57,9 @@ class GimbalReader:
             return None
         (stamp_s, attitude, flags, failed), self._report = self._report, None
         now_s = self._motions[-1].autopilot_s
-        # A clock that stands still or starts again says nothing of the delay.
-        drift_s = CLOCK_DRIFT * (stamp_s - self._stamp_s) if stamp_s > self._stamp_s else math.inf
+        # A gimbal with no clock, or one that has started again, says nothing of the delay.
+        running = stamp_s > max(self._stamp_s - RESTART_S, 0.0)
+        drift_s = CLOCK_DRIFT * abs(stamp_s - self._stamp_s) if running else math.inf
         self._stamp_s, self._quickest_s = stamp_s, min(self._quickest_s + drift_s, now_s - stamp_s)
         age_s = now_s - stamp_s - self._quickest_s
         # Gimbals from before the two frame flags mean the earth's frame by a locked yaw.

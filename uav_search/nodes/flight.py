@@ -11,7 +11,7 @@ from uav_search.events.autopilot import RALLY_POINTS, Request
 from uav_search.events.core import Event
 from uav_search.events.vehicle import Command
 from uav_search.flight.core import Flight, StartPolicy
-from uav_search.flight.custody import LONGEST_GAP_S
+from uav_search.flight.offboard import LONGEST_GAP_S
 from uav_search.formats.run_folder import Run, RunFolder
 from uav_search.links.checked import Checked
 from uav_search.links.link import Link

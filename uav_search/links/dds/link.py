@@ -53,6 +53,7 @@ FRESH_STATUS_S = 1.2  # PX4 publishes it twice a second and on every change, so 
 SLOW_TOPICS_S = 0.5
 CLOCK_STEP_S = 1.0
 BUS_TYPE_MASK, SIMULATION_BUS = 0b111, 4  # in a PX4 device id
+BATTERY_WARNINGS = {1: ("BAT_LOW_THR", 0.15), 2: ("BAT_CRIT_THR", 0.07), 3: ("BAT_EMERGEN_THR", 0.05)}
 NO_FENCE = "PX4 takes no fence over DDS; upload it from the ground station, or use the mavlink link"
 UNEXPLAINED = "PX4 does not say why over DDS, but a ground station shows it"
 # A failed check, by the flag of FailsafeFlags that shows it and the mask of the modes that need it.
@@ -231,13 +232,22 @@ class DdsLink:
         told, self._unready = self._unready, self._why_not_ready()
         if self._unready not in ("", told):
             reports.append(Text(f"not ready to arm: {self._unready}", warning=True))
-        reports += (Charge(b.remaining, b.voltage_v) for b in batteries if b.connected and 0 <= b.remaining <= 1)
+        most = self._emptiest_charge()
+        reports += (
+            Charge(min(b.remaining, most), b.voltage_v) for b in batteries if b.connected and 0 <= b.remaining <= 1
+        )
         for wind in winds:
             if self._locator.frame is not None and math.isfinite(wind.windspeed_north + wind.windspeed_east):
                 reports.append(
                     Wind(*self._locator.frame.vector_to_map((wind.windspeed_north, wind.windspeed_east, 0))[:2])
                 )
         return reports
+
+    def _emptiest_charge(self) -> float:
+        """PX4 sends only its first battery, but warns by the emptiest, which then has this much at most."""
+        flags = self._latest.get(topics.FLAGS)
+        name, default = BATTERY_WARNINGS.get(flags.battery_warning if flags else 0, ("", 1.0))
+        return self._checked.values.get(name, default) if self._checked else default
 
     def _status(self, status: Any) -> Status:
         mode, armed = MODES_BY_NAV_STATE.get(status.nav_state, Mode.OTHER), status.arming_state == ARMED
