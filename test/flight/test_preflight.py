@@ -142,6 +142,24 @@ def test_a_lone_vehicle_may_stand_anywhere_in_its_airspace():
     assert problems(make_mission(), tamper=changing(Motion, position_m=(90.0, 90.0, 0.0))) == []
 
 
+@pytest.mark.parametrize(
+    "area",
+    [
+        {
+            "fence": [
+                {"east_m": x, "north_m": y}
+                for x, y in ((-30, -50), (200, -50), (200, 200), (100, 200), (100, 400), (-30, 400))
+            ]
+        },
+        {"terrain": {"west_m": -60, "south_m": -60, "spacing_m": 300, "heights_amsl_m": ["489.4 500", "489.4 500"]}},
+    ],
+    ids=["a corner in the way", "other ground"],
+)
+def test_but_not_where_its_failsafe_would_differ(area):
+    finding, *_ = problems(make_mission(area=area), tamper=changing(Motion, position_m=(170.0, 100.0, 0.0)))
+    assert "from its launch point; move it" in finding.text
+
+
 def test_an_uploaded_fence_must_be_acted_on():
     (finding,) = problems(make_mission(flight={"upload_fence": True}), parameters={"GF_ACTION": 0})
     assert (finding.level, "GF_ACTION" in finding.text) == (Level.ERROR, True)

@@ -1,8 +1,11 @@
 """Whatever the autopilot does by itself stays clear of the ground, the limits and the other vehicles."""
 
+import base64
+import gzip
 import json
 import math
 import random
+import re
 
 import pytest
 from msgspec.structs import replace
@@ -29,8 +32,8 @@ FACING = [{"name": f"uav{n}", "launch": {"east_m": 40 + 35 * n, "north_m": -150}
 
 def ridge(rise_m):
     """Across the way from the launch point to the far rows."""
-    rows = [f"{489.4 + up_m} " * 6 for up_m in (0, 0, 0, rise_m, 0, 0)]
-    return {"terrain": {"west_m": -60, "south_m": -60, "spacing_m": 60, "heights_amsl_m": rows}}
+    rows = [f"{489.4 + up_m} " * 6 for up_m in (0, 0, 0, rise_m, 0, 0, 0, 0)]
+    return {"terrain": {"west_m": -60, "south_m": -180, "spacing_m": 60, "heights_amsl_m": rows}}
 
 
 def mishaps_of(bench):
@@ -174,7 +177,8 @@ def test_a_mishap_is_named_in_the_terminal_the_summary_and_the_debrief(tmp_path,
     status, printed, _ = run_command("rehearse", file, "--planner", "lawnmower", "--out", out)
     assert status == 1 and words in printed
     assert words in json.loads((out / "summary.json").read_text())["mishaps"][0]["text"]
-    assert words.partition("'")[0] in (out / "report.html").read_text()
+    packed = re.search(r"H4sI[\w+/=]+", (out / "report.html").read_text())[0]
+    assert words.encode() in gzip.decompress(base64.b64decode(packed))
 
 
 @pytest.mark.parametrize(

@@ -116,9 +116,9 @@ class Preflight:
             return
         east_m, north_m, _ = telemetry.estimate(now)[0]
         off_m = math.dist((east_m, north_m), self._launch)
-        in_fleet = len(site.vehicles) > 1
+        in_fleet, failsafe = len(site.vehicles) > 1, site.failsafes[self._name]
         inside = site.airspace(self._name).contains((east_m, north_m))
-        if not inside or (in_fleet and off_m > LAUNCH_ERROR_M):
+        if not inside or (off_m > LAUNCH_ERROR_M and (in_fleet or not failsafe.holds_from((east_m, north_m)))):
             latitude_deg, longitude_deg = site.frame.to_wgs84(east_m, north_m)
             where = f"{off_m:.1f} m from its launch point{'' if inside else ', outside its airspace'}"
             place = f"{{latitude_deg: {latitude_deg:.7f}, longitude_deg: {longitude_deg:.7f}}}"

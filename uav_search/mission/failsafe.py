@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from uav_search.mission.site import Site
 
 TRACKING_M = 1.0  # between a vehicle and its setpoint
+SAME_HEIGHT_M = 2.0
 GROUND_SHARE = 0.5  # of its height, that a vehicle keeps above the ground in any failsafe
+OFF_M = 2.0  # with TRACKING_M, as far as it may stand from its launch point
 SLIVER_M = 0.005
 
 
@@ -84,7 +86,12 @@ class Failsafe:
         allowed = within_limits(site.fence, site.no_fly, min(TRACKING_M, site.area.margin_m))
         columns = {other: self._inner_column(other) for other in self._others}
         if self.returns:
-            allowed = in_sight(reachable_part(allowed, self._home, map(columns.__getitem__, self.above)), self._home)
+            whole = allowed = reachable_part(allowed, self._home)
+            # The vehicle stands a little off its launch point, and returns to where it stood.
+            for home in filter(lambda point: whole.contains(geometry.Point(point)), ring_around(self._home, OFF_M, 6)):
+                allowed = allowed.intersection(in_sight(whole, home))
+            past_columns = reachable_part(whole, self._home, [columns[other] for other in self.above])
+            allowed = allowed.intersection(in_sight(past_columns, self._home))
         rings = rings_of(reachable_part(allowed, self._home, columns.values()))
         if site.survey is None:
             return StoppingRoom(rings)
@@ -94,6 +101,13 @@ class Failsafe:
         )
         above_m = min((site.layers_m[other] - layer_m - apart_m for other in self.above), default=math.inf)
         return StoppingRoom(rings, Layer(site.surface.up_m, below_m, above_m))
+
+    def holds_from(self, stand: Point) -> bool:
+        """Whether it is as safe for a lone vehicle that stands there, where PX4 will put its home."""
+        ground = self._site.ground
+        if abs(ground.up_m(*stand) - ground.up_m(*self._home)) > SAME_HEIGHT_M:
+            return False
+        return not self.returns or self.airspace.difference(in_sight(self.airspace, stand)).area < 1.0
 
     def _inner_column(self, other: str) -> Ring:
         """The column, less the part of it that allows for our own error."""

@@ -11,7 +11,7 @@ from uav_search.events.vehicle import Pose
 from uav_search.geo.rings import Interior
 from uav_search.mission.site import Site
 
-AIRBORNE_M, TOUCHING_M = 1.0, 0.3  # above the ground
+AIRBORNE_M, TOUCHING_M = 1.0, 0.5  # above the ground
 HARD_DESCENT_MPS, HARD_SLIDE_MPS = 3.0, 2.0  # a landing is slower than both
 COLLISION_M = 1.5  # between the centres of two multicopters whose rotors touch
 
