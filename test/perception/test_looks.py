@@ -263,6 +263,15 @@ def test_a_silent_sensor_raises_one_alarm_unless_it_is_off():
     assert [notice.level for notice in of_type(Notice, bench.events)] == [Level.ERROR, Level.OK]
 
 
+def test_a_detector_is_not_blamed_when_the_poses_stop_too():
+    bench = Bench()
+    bench.frame()
+    for _ in range(40):
+        bench.time_s += 0.5
+        assert bench.tick().level is Level.OK
+    assert not of_type(Notice, bench.events)
+
+
 def test_a_short_stall_of_a_fast_simulation_is_no_silence():
     bench = Bench()
     bench.frame()

@@ -10,7 +10,7 @@ from uav_search.belief.footprint import LOOKING_DOWN, product, turn
 from uav_search.belief.sensor import SensorModel, optics_of
 from uav_search.events.fleet import Sensing
 from uav_search.events.search import Looks
-from uav_search.events.sensing import Detections, Sightings
+from uav_search.events.sensing import Detections, Finds, Sightings
 from uav_search.events.sweeps import Sweep
 from uav_search.events.vehicle import CameraPose, FlightStatus, Phase, Pose
 from uav_search.mission.mission import Mission
@@ -92,6 +92,24 @@ def test_a_gimbal_counts_only_where_it_reports_a_steady_stare():
     views = views_of(film(mission_of(CAMERA | {"gimbal": {}}), 6, eastwards(), camera_at, hertz=10))
     assert {round(side_rad(time_s), 3) for time_s in views[:, 0]} == {0, 0.6}
     assert views[-1] == pytest.approx((3, 30, 150, 70, *camera_at(3)))
+
+
+@pytest.mark.parametrize("late_s", [3.0, None])
+def test_a_gimbal_that_lags_still_counts_and_a_silent_one_still_finds_but_clears_nothing(late_s):
+    targets = {"start": {"east_m": 50, "north_m": 150}}
+    mission = mission_of(CAMERA | {"gimbal": {}}, targets=targets, p_detect=1, p_false_alarm=0)
+    core, scene, events = Perception(mission, "uav1"), Scene(mission, ["uav1"]), []
+    core.handle(FlightStatus(0.0, Phase.SEARCHING), at(0.0))
+    for time_s in (step / 10 for step in range(200)):
+        pose = eastwards()(time_s)
+        late = [CameraPose(time_s - late_s, eastwards()(time_s - late_s).position_m, LOOKING_DOWN)] if late_s else []
+        for report in (pose, *late):
+            frame = scene.handle("uav1", report, pose, LOOKING_DOWN)
+            events += core.handle(report, at(time_s)) + (core.handle(frame, at(time_s)) if frame else [])
+        events += core.tick(at(time_s))
+    [find] = {find.id: find for event in of_type(Finds, events) for find in event.finds}.values()
+    assert math.dist((find.east_m, find.north_m), (50, 150)) < 10
+    assert (bool(of_type(Sweep, events)), find.error_radius_m < 10) == (late_s is not None,) * 2
 
 
 def test_each_stay_of_a_sensor_with_no_camera_is_one_more_pass_for_the_belief():

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from uav_search.belief.footprint import LOOKING_DOWN
 from uav_search.belief.sensor import SensorModel, optics_of
 from uav_search.events.core import Core, Event, Health, Level, Notice, Now
@@ -26,7 +28,7 @@ from uav_search.perception.poses import HISTORY_S
 from uav_search.perception.sequence import SequenceNumbers
 from uav_search.perception.sweeps import SweepWriter
 from uav_search.perception.tracklets import GATE_SIGMAS, MAX_TRACKLETS, Tracker
-from uav_search.perception.views import Viewpoint, Viewpoints
+from uav_search.perception.views import GIMBAL_LAG_S, Viewpoint, Viewpoints
 
 if TYPE_CHECKING:
     from uav_search.perception.camera.projection import Projector
@@ -34,8 +36,9 @@ if TYPE_CHECKING:
 MAX_POINTS = 100  # in one frame
 MAX_RANGE_M = 500.0  # beyond the footprint
 MAX_ERROR_M = 100.0
-MAX_WAITING_FRAMES = 120
+MAX_WAITING_FRAMES = 240
 POSE_WAIT_S = 2.0
+GUESS_ERROR = 0.5  # as a share of the height, for a detection from a gimbal that may point anywhere
 SIGHTING_S = 2.0  # an object is reported when it has been followed for this long
 SLOT_SIGHTING_S = 6.0  # or, where slots close, with the slot if that comes within this time
 # A peer reports its own sightings at once. If every vehicle repeated each one, they would grow as the fleet squared.
@@ -85,6 +88,7 @@ class Perception(Core):
         self._model = SensorModel(mission.site)
         self._false_alarms = FalseAlarms(mission, filmed=camera is not None)
         self._viewpoints = Viewpoints(mission.sensor.camera)
+        self._wait_s = POSE_WAIT_S + GIMBAL_LAG_S * bool(mission.sensor.camera and mission.sensor.camera.gimbal)
         east_m, north_m = self._grid.centre(0)
         overhead = (0.0, east_m, north_m, mission.site.ground.up_m(east_m, north_m) + self._layer_m, *LOOKING_DOWN)
         self._reach_m = self._model.reach_m(self._optics, overhead)
@@ -93,6 +97,7 @@ class Perception(Core):
         self._covered_s = -math.inf  # when a frame that proves misses last came
         self._tracker = Tracker(mission.sensor.position_error_m)
         self._finds = FindList(mission, self._false_alarms)
+        self._posed_s = -math.inf
         self._ticks = 0
         self._sequence = SequenceNumbers()
         self._alarms = SensorAlarms(camera)
@@ -107,6 +112,7 @@ class Perception(Core):
     def handle(self, event: Event, now: Now) -> list[Event]:
         if isinstance(event, (Pose, CameraPose)):
             self._viewpoints.add(event)
+            self._posed_s = now.monotonic_s
             if self._waiting:
                 return self._use_waiting(now)
         elif isinstance(event, (Detections, CameraFrame)):
@@ -146,7 +152,8 @@ class Perception(Core):
         self._ticks += 1
         if finds := self._finds.take_changed(followed_too=self._ticks % FOLLOWED_EVERY_TICKS == 0):
             events += [Finds(now.mission_s, tuple(finds)), *self._announce(finds, now)]
-        expected = self._phase in _SEARCHING and self._begun
+        # With flight dead there are no poses, and a detector that needs them is not to blame.
+        expected = self._phase in _SEARCHING and self._begun and now.monotonic_s - self._posed_s < POSE_WAIT_S
         return events + self._alarms.check(now, self._is_on(now.mission_s) or not self._begun, expected)
 
     def health(self, now: Now) -> Health:
@@ -222,7 +229,7 @@ class Perception(Core):
         events: list[Event] = []
         for _ in range(len(self._waiting)):
             came_s, frame = self._waiting.popleft()
-            patient = 0 <= now.mission_s - came_s < POSE_WAIT_S and len(self._waiting) < MAX_WAITING_FRAMES
+            patient = 0 <= now.mission_s - came_s < self._wait_s and len(self._waiting) < MAX_WAITING_FRAMES
             if frame.time_s > self._viewpoints.latest_s and patient:
                 self._waiting.append((came_s, frame))
             elif viewpoint := self._viewpoints.at(frame.time_s):
@@ -257,9 +264,12 @@ class Perception(Core):
         events: list[Event] = []
         problems = [self._problem(point, pose) for point in points]
         # Something was seen, who knows where: the frame's sound points count, but it proves no miss. Nor does a blur.
-        clear = not (viewpoint.slewing or any(problems))
+        clear = not (viewpoint.slewing or viewpoint.guessed or any(problems))
         if points or (clear and self._tracker):
             sound = [point for point, problem in zip(points, problems, strict=True) if not problem]
+            if viewpoint.guessed:
+                error_m = min(GUESS_ERROR * self._model.height_m(pose.position_m), MAX_ERROR_M)
+                sound = [replace(point, error_m=error_m) for point in sound]
             chances_at = partial(self._model.chances_in, optics, view)
             self._tracker.add(sound, pose.time_s, math.hypot(*pose.velocity_mps), chances_at, proves_misses=clear)
             if len(self._tracker) > MAX_TRACKLETS:
@@ -270,6 +280,9 @@ class Perception(Core):
             self._covered_s = now.mission_s
         if any(problems):
             return events + self._alarms.refuse(now.mission_s, next(filter(None, problems)))
+        if viewpoint.guessed:
+            self._alarms.heard(now)
+            return events + self._alarms.refuse(now.mission_s, "the gimbal is silent, so it clears no ground")
         self._alarms.used(now)
         return events
 

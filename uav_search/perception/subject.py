@@ -14,6 +14,7 @@ from uav_search.geo.rings import Point
 from uav_search.perception.tracklets import GATE_SIGMAS, TARGET_SPEED_MPS
 
 MIN_ERROR_M = 0.3
+ROUGH_M, ROUGH_RATIO = 10.0, 4.0
 MAX_CONFIDENCE = 0.99  # only the operator makes a find certain
 LEFT_CONFIDENCE = 0.1  # of a place that its subject has left for another find's
 WANDERS_OFF = 0.3  # the chance that a target which was thought to be still has left its place
@@ -81,6 +82,9 @@ class Subject(msgspec.Struct):
         if rock:
             distance_m = min(distance_m, math.dist(place_m, self.place_m))
         if distance_m > ROAM_M or (rock and sighting.moving):  # someone who walks past a rejected rock
+            return None
+        # A very rough place fits anyone near by, and would hide whoever else it is.
+        if max(self.error_m, sighting.error_m) > max(ROUGH_M, ROUGH_RATIO * min(self.error_m, sighting.error_m)):
             return None
         unseen_s = abs(sighting.time_s - self.last_seen_s)
         walked_m = 0.0 if rock else self._walked_m(sighting, unseen_s, may_walk, expected)

@@ -18,7 +18,7 @@ from uav_search.sim.sensor import SimulatedSensor
 from uav_search.sim.targets import Targets
 
 GIMBAL_PERIOD_S = 0.1  # several frames to a stare
-GIMBAL_SILENT_S = 1.0
+CLOCK_STEP_S = 1.0  # a pose this much older than the last frame means that the clock was set back
 
 
 class _Payload:
@@ -45,17 +45,17 @@ class _Payload:
     def frame_due_s(self, report_s: float) -> float | None:
         """The time of the next frame, if one is due. With a gimbal it waits to hear where that points."""
         time_s = self._believed.latest_s if self._steered else report_s
-        if report_s - time_s > GIMBAL_SILENT_S:  # the camera still runs, though nobody knows what it shows
-            time_s = report_s - GIMBAL_SILENT_S / 2
         # A little early, so that jitter in the poses does not halve the frame rate.
-        if -GIMBAL_SILENT_S < time_s - self._framed_s < 0.9 * self._period_s:
+        if time_s == -math.inf or -CLOCK_STEP_S < time_s - self._framed_s < 0.9 * self._period_s:
             return None
         self._framed_s = time_s
         return time_s
 
     def frame(self, time_s: float, targets_m: Sequence[tuple[float, float]]) -> Detections:
         believed = self._believed.at(time_s)
-        true = self._true.at(time_s) or believed
+        true = self._true.at(time_s)
+        if true is None or true.guessed:
+            true = believed
         if believed is None or true is None or true.slewing:
             return Detections(time_s, ())
         frame = self.sensor.frame(true.view, targets_m)
