@@ -134,9 +134,7 @@ def confidence(seeds):
         radii = [math.dist(target_m, (find.east_m, find.north_m)) / find.error_radius_m for find in finds]
         rows += [(find.confidence, 1, radius <= 1.6) for find, radius in zip(finds, radii, strict=True)]
         inside += [radius <= 1 for find, radius in zip(finds, radii, strict=True) if find.confident and radius <= 1.6]
-    print(
-        f"finds that are real, {len(seeds)} searches; {np.mean(inside):.1%} of those hold the target in their radius"
-    )
+    print(f"finds that are real, {len(seeds)} searches; {np.mean(inside):.1%} of those hold the target in their radius")
     print_bands(rows, (0, 0.1, 0.5, 0.85, 0.95, 1), "finds")
 
 

@@ -15,11 +15,12 @@ from uav_search.events.fleet import Sensing, SharedSightings
 from uav_search.events.paths import Path
 from uav_search.events.pictures import SharedPicture
 from uav_search.events.search import Looks, Observation, Verdict
-from uav_search.events.sensing import BadFrame, CameraFrame, Detection, Detections, Find, Finds, Sighting, Sightings
+from uav_search.events.sensing import BadFrame, CameraFrame, Detection, Detections, Find, Finds, Sightings
 from uav_search.events.sweeps import Optics, SharedSweeps, Sweep, View
 from uav_search.events.vehicle import CameraPose, FlightStatus, Phase, Pose, SlotClosed
 from uav_search.mission.mission import Mission
 from uav_search.perception.alarms import SensorAlarms
+from uav_search.perception.checks import MAX_ERROR_M, MAX_POINTS, ImageCheck, detection_problem, is_plausible
 from uav_search.perception.coverage import CellCoverage
 from uav_search.perception.false_alarms import FalseAlarms
 from uav_search.perception.finds import FindList
@@ -33,9 +34,6 @@ from uav_search.perception.views import GIMBAL_LAG_S, Viewpoint, Viewpoints
 if TYPE_CHECKING:
     from uav_search.perception.camera.projection import Projector
 
-MAX_POINTS = 100  # in one frame
-MAX_RANGE_M = 500.0  # beyond the footprint
-MAX_ERROR_M = 100.0
 MAX_WAITING_FRAMES = 240
 POSE_WAIT_S = 2.0
 GUESS_ERROR = 0.5  # as a share of the height, for a detection from a gimbal that may point anywhere
@@ -44,7 +42,6 @@ SLOT_SIGHTING_S = 6.0  # or, where slots close, with the slot if that comes with
 # A peer reports its own sightings at once. If every vehicle repeated each one, they would grow as the fleet squared.
 FOLLOWED_EVERY_TICKS = 20
 PROVING_INTERVAL_S = 1.0
-FROZEN_OVER_M = 2.0  # an image that is the same from this far away is a stuck one
 SILENT_ROUNDS = 3  # a sensor that the negotiator switched off comes back on when it has been silent this long
 
 # Once the search has begun, the sensor is heeded until the landing: the way home may pass over a target too.
@@ -80,7 +77,7 @@ class Perception(Core):
 
             self._projector = projection.Projector(mission, camera)
         self._layer_m = mission.site.layers_m[vehicle_name]
-        self._picture: tuple[int | None, Pose] | None = None  # the last image's fingerprint, and where it first came
+        self._images = ImageCheck()
         self._vehicle = vehicle_name
         self._grid = mission.site.grid
         self._off_for_s = SILENT_ROUNDS * mission.game.round_s
@@ -130,7 +127,9 @@ class Perception(Core):
             for sweep in event.sweeps:
                 self._finds.note_sweep(sweep, now.mission_s)
         elif isinstance(event, SharedSightings):
-            peers = [seen for seen in event.sightings if seen.vehicle != self._vehicle and self._plausible(seen)]
+            peers = [
+                seen for seen in event.sightings if seen.vehicle != self._vehicle and is_plausible(seen, self._grid)
+            ]
             self._finds.add(peers, shared=True)
         elif isinstance(event, SharedPicture):
             self._finds.add_picture(event)
@@ -187,7 +186,7 @@ class Perception(Core):
             self._sequence.follow(max(own), now.mission_s)
         for sweep in sweeps:
             self._finds.note_sweep(sweep, None)
-        self._finds.recall(finds, filter(self._plausible, sightings))
+        self._finds.recall(finds, (seen for seen in sightings if is_plausible(seen, self._grid)))
         self._announced.update(find.id for find in finds if find.confident)
         for event in events:
             if isinstance(event, Verdict):
@@ -248,21 +247,17 @@ class Perception(Core):
 
         pose = viewpoint.pose
         assert self._projector is not None
-        if frame.blank:
-            return self._alarms.refuse(now.mission_s, "the image is blank; check the lens cap and the exposure")
-        if frame.fingerprint is None or self._picture is None or self._picture[0] != frame.fingerprint:
-            self._picture = frame.fingerprint, pose
-        elif math.dist(self._picture[1].position_m, pose.position_m) > FROZEN_OVER_M:
-            return self._alarms.refuse(now.mission_s, "the image is frozen; restart the camera's driver")
+        if problem := self._images.problem(frame, pose):
+            return self._alarms.refuse(now.mission_s, problem)
         points = self._projector.locate(frame, pose, self._viewpoints.turn_radps(pose))
         # Near the horizon a box says nothing useful about a place.
-        points = [point for point in points if not self._problem(point, pose)]
+        points = [point for point in points if not detection_problem(point, pose, 2 * self._reach_m)]
         return self._take(points, self._projector.optics(self._optics, frame.intrinsics), viewpoint, now)
 
     def _take(self, points: Sequence[Detection], optics: Optics, viewpoint: Viewpoint, now: Now) -> list[Event]:
         pose, view = viewpoint.pose, viewpoint.view
         events: list[Event] = []
-        problems = [self._problem(point, pose) for point in points]
+        problems = [detection_problem(point, pose, 2 * self._reach_m) for point in points]
         # Something was seen, who knows where: the frame's sound points count, but it proves no miss. Nor does a blur.
         clear = not (viewpoint.slewing or viewpoint.guessed or any(problems))
         if points or (clear and self._tracker):
@@ -290,28 +285,6 @@ class Perception(Core):
         """Cells are worked out only for a planner that closes slots."""
         if self._slot is not None and self._phase in _SEARCHING:
             self._book.add_view(optics, view)
-
-    def _problem(self, point: Detection, pose: Pose) -> str:
-        range_m = math.hypot(point.east_m - pose.position_m[0], point.north_m - pose.position_m[1])
-        if not math.isfinite(range_m):
-            return "a detection's position is not finite"
-        if range_m > 2 * self._reach_m + MAX_RANGE_M:
-            return f"a detection is {range_m:.3g} m from the vehicle; give metres east and north in the map frame"
-        if not 0 <= point.confidence <= 1:
-            return f"a detection's confidence is {point.confidence:.3g}; give it from 0 to 1"
-        if point.error_m is not None and not 0 <= point.error_m <= MAX_ERROR_M:
-            return f"a detection's error is {point.error_m:.3g} m; give it from 0 to {MAX_ERROR_M:.0f}"
-        return ""
-
-    def _plausible(self, sighting: Sighting) -> bool:
-        reach_m = (self._grid.rows + self._grid.cols) * self._grid.cell_size_m + 20 * MAX_RANGE_M
-        return (
-            math.isfinite(sighting.time_s)
-            and math.hypot(sighting.east_m, sighting.north_m) <= reach_m
-            and 0 <= sighting.error_m <= MAX_ERROR_M
-            and 0 <= sighting.confidence <= 1
-            and 0 <= sighting.target_share <= 1
-        )
 
     def _close(self, closed: SlotClosed, now: Now) -> list[Event]:
         if closed.slot == self._slot:
