@@ -125,8 +125,7 @@ def test_whenever_a_path_is_replaced_the_setpoints_stay_smooth_and_inside(replac
     for before, after in pairwise(setpoints):
         assert airspace.contains(after.position_m[:2])
         assert math.hypot(*after.velocity_mps) <= 10 + 1e-6
-        # A step that crosses from one piece to the next while braking can have the acceleration of both.
-        assert math.dist(before.velocity_mps, after.velocity_mps) <= 0.1 * 3.0 * 2
+        assert math.dist(before.velocity_mps, after.velocity_mps) <= 0.1 * 3.0 * 1.3
         for axis in (0, 1):
             moved_m = after.position_m[axis] - before.position_m[axis]
             assert moved_m == pytest.approx(0.05 * (before.velocity_mps[axis] + after.velocity_mps[axis]), abs=0.02)

@@ -68,7 +68,6 @@ def test_an_early_stop_stays_on_the_path(corners, after_s):
     braking = play(stopped, after_s)[-1:] + play(stopped, pace=0.0)
     assert all(line.distance(Point(position)) < 0.01 for position, _ in braking[::5])
     assert len(braking) * STEP_S < 3 * SPEED / LIMIT
-    # A step that crosses from one piece to the next can briefly have the acceleration of both.
     assert all(math.dist(a[1], b[1]) <= 1.2 * LIMIT * 10 * STEP_S for a, b in pairwise(braking[::10]))
 
 

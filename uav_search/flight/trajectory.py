@@ -204,7 +204,14 @@ class Trajectory:
         pieces, pace = self._pieces, self._pace
         pace_rate = 0.0
         if pieces and pace != wanted_pace and step_s > 0.0:
-            self._pace = self._next_pace(step_s, wanted_pace)
+            # The step may run on into the next pieces, so the change must suit each of them.
+            paces, into_s, left_s = [], self._elapsed_s, step_s
+            for piece in pieces:
+                paces.append(self._next_pace(piece, into_s, step_s, wanted_pace))
+                into_s, left_s = 0.0, left_s - (piece.duration_s - into_s)
+                if left_s <= 0.0:
+                    break
+            self._pace = min(paces, key=lambda other: abs(other - pace))
             pace_rate = (self._pace - pace) / step_s
         elapsed_s = self._elapsed_s + step_s * (pace + self._pace) / 2
         while pieces and elapsed_s >= pieces[0].duration_s:
@@ -221,10 +228,10 @@ class Trajectory:
             pieces[0].north_mps2 * pace * pace + north_mps * pace_rate,
         )
 
-    def _next_pace(self, step_s: float, wanted: float) -> float:
+    def _next_pace(self, piece: Piece, into_s: float, step_s: float, wanted: float) -> float:
         """At pace r the acceleration is `a r^2 + v r'`; this takes the largest r' that keeps it within the limit."""
-        piece, pace = self._pieces[0], self._pace
-        east_mps, north_mps = _state(piece, self._elapsed_s)[1]
+        pace = self._pace
+        east_mps, north_mps = _state(piece, into_s)[1]
         speed_squared = east_mps**2 + north_mps**2
         if speed_squared < NEGLIGIBLE_M:
             return wanted
