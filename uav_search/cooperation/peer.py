@@ -74,7 +74,9 @@ class Peer:
             events += self._follow(unpack_corners(path.corners), time_s)
         if broadcast.beacon or self._is_airborne:
             self._is_airborne = broadcast.beacon is not None
-            events.append(PeerBeacon(time_s, self.name, broadcast.beacon and _beacon(broadcast.beacon, time_s)))
+            events.append(
+                PeerBeacon(time_s, self.name, _beacon(broadcast.beacon, time_s) if broadcast.beacon else None)
+            )
         return events
 
     def lose(self, time_s: float) -> list[Event]:
