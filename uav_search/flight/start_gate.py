@@ -63,6 +63,11 @@ class StartGate:
     def warnings(self, now: Now) -> list[str]:
         return [finding.text for finding in self._preflight.findings(now) if finding.level is Level.WARN]
 
+    def remarks(self, now: Now) -> list[tuple[Level, str]]:
+        """Preflight's warnings. That of drift holds at most sites, so it must not teach the operator to skip yellow."""
+        warnings = (finding for finding in self._preflight.findings(now) if finding.level is Level.WARN)
+        return [(Level.OK if finding.check == "drift" else Level.WARN, finding.text) for finding in warnings]
+
     @property
     def _fence_problem(self) -> str:
         result = self._telemetry.fence
