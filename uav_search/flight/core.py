@@ -219,8 +219,8 @@ class Flight(Core):
             self._fire(Trigger.GIVE_UP, now, f"not started in {START_PATIENCE_S:.0f} s: {self.reason}")
 
     def _start(self, now: Now) -> None:
-        for warning in self._gate.warnings(now):
-            self._notify(now, Level.WARN, f"preflight: {warning}")
+        for level, text in self._gate.remarks(now):
+            self._notify(now, level, f"preflight: {text}")
         self._sortie.set_home(now)
         self._offboard.take(now, arm=True)
         self._fire(Trigger.START, now)
