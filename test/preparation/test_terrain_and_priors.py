@@ -78,12 +78,19 @@ def test_a_mast_between_posts_is_cleared(tmp_path, field):
     assert ground_amsl_m(site, (200, 67)) == pytest.approx(1000)
 
 
-def test_the_fleet_slows_down_to_follow_a_steep_slope_unless_told_not_to(tmp_path, field):
-    model = write_geotiff(tmp_path / "dem.tif", lambda east, north: 1000 + 0.55 * east)
-    slowed, kept = plan(field, "--terrain", model), plan(field, "--terrain", model, "--speed", 8)
-    assert slowed["speed_mps"] * 0.55 <= 1.4 and slowed["height_above_ground_m"][1] < 60
-    assert kept["speed_mps"] == 8 and kept["height_above_ground_m"][1] > 120
-    assert all(any(words in note for note in kept["notes"]) for words in ("too steep", "legal limit"))
+def test_on_a_steep_slope_the_layers_part_and_the_speed_stays(tmp_path, field):
+    result = plan(field, "--terrain", write_geotiff(tmp_path / "dem.tif", lambda east, north: 1000 + 0.8 * east))
+    assert result["speed_mps"] == 8 and result["height_above_ground_m"][1] < 45
+    assert any("8.5 m apart" in note for note in result["notes"])
+
+
+def test_the_foot_of_a_cliff_is_closed_to_keep_under_the_height_limit(tmp_path, field):
+    cliff = write_geotiff(tmp_path / "dem.tif", lambda east, north: np.where(east > 250, 1200, 1000))
+    site = planned(field, "--terrain", cliff, "--launch", typed((20, 20))).site
+    assert site.breaches(mapped(site, (200, 90))) and not site.breaches(mapped(site, (60, 90)))
+    assert max(failsafe.heights.highest_layer_m for failsafe in site.failsafes.values()) <= 120
+    assert not plan(field, "--terrain", cliff, "--max-height", 300)["no_fly"]
+    assert "--max-height" in refusal(field, "--height", 130)
 
 
 def with_gap(value):
@@ -141,7 +148,7 @@ def test_a_prior_with_no_data_or_negative_values(tmp_path, field):
 
     raster = write_geotiff(tmp_path / "p.tif", half(-3.4e38))
     assert planned(field, "--prior", raster).site.prior[:, :4].max() == 0
-    assert "no data for 40%" in plan(field, "--prior", raster)["notes"][-2]
+    assert "no data for 40%" in " ".join(plan(field, "--prior", raster)["notes"])
     assert "negative" in refusal(field, "--prior", write_geotiff(tmp_path / "p.tif", half(-1)))
 
 

@@ -4,20 +4,24 @@ import argparse
 import json
 import math
 import re
+import string
 from pathlib import Path
 from typing import Any
 
+from uav_search.belief.lost_person import COUNTRIES
 from uav_search.errors import InputError
 from uav_search.formats.areas import read_maps
 from uav_search.formats.files import make_writable_folder, write_atomically
 from uav_search.formats.mission_file import dump_mission
 from uav_search.formats.qgc_route import dump_route
+from uav_search.preparation.checked import naming
 from uav_search.preparation.draft import draft_mission
 from uav_search.preparation.options import build_request
-from uav_search.preparation.route import plan_route
+from uav_search.preparation.route import Route, plan_routes
 from uav_search.preparation.summary import as_text, describe_file, describe_plan
 from uav_search.preparation.team_map import RegionNeededError
 
+KNOTS = ("kn", "kt", "kts", "knots")
 DEFAULT_OUT = Path("mission.yaml")
 
 
@@ -40,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files: dict[str, Any] = {"action": "extend", "default": [], "nargs": "+", "type": Path}
 
     add = parser.add_argument_group("the area").add_argument
-    add("--area", **files, required=True, metavar="FILE", help="GeoJSON, KML, GPX, GeoPackage, shapefile, .plan, .poly")
+    add("--area", **files, metavar="FILE", help="GeoJSON, KML, GPX, GeoPackage, shapefile, .plan, .poly")
     add("--region", **many, metavar="NAME", help="search this polygon or line; repeat for more, '*' for all")
     add("--buffer", type=number, default=0.0, metavar="M", help="also search this far outside it, or to each side")
     add("--kind", **many, metavar="NAME=KIND", help="what a feature is, such as Tarn=water; repeatable")
@@ -64,22 +68,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--vehicles", type=int, metavar="N")
     add("--launch", **many, metavar="POSITION", help="once for each vehicle, in order")
     add("--height", type=number, metavar="M", help="of the lowest layer")
-    add("--speed", type=number, metavar="M/S", help="default: as fast as the terrain can be followed")
+    add("--max-height", type=number, metavar="M", help="above the ground, for any vehicle; default: 120")
+    add("--speed", type=number, metavar="M/S", help="in cruise; on slopes the vehicles slow down by themselves")
     add("--fov", type=number, metavar="DEG", help="the camera's horizontal field of view")
     add("--planner", metavar="NAME")
 
     add = parser.add_argument_group("what is known").add_argument
     add("--prior", **files, metavar="RASTER", help="a probability map, on any scale")
     add("--weight", **many, metavar="NAME=WEIGHT", help="such as Gully=60%% or Trail=3x; repeatable")
-    add("--last-known", metavar="POSITION")
+    add("--last-known", "--planning-point", "--datum", metavar="POSITION", help="with no --area, one is proposed")
     add("--radius", type=number, metavar="M", help="how far off the last known position may be")
     add("--age", type=duration_s, metavar="TIME", help="how old it is when the search starts, such as 90s, 45min or 2h")
-    add("--target-speed", type=number, metavar="M/S", help="in an unknown direction")
-    add("--drift", type=number, nargs=2, metavar=("M/S", "TOWARDS_DEG"), help="clockwise from true north")
+    add("--target-speed", type=number, metavar="M/S", help="in an unknown direction; a subject's top speed")
+
+    add = parser.add_argument_group("a person lost on land").add_argument
+    add("--subject", metavar="KIND", help="hiker, dementia, or a child by age such as child-8")
+    add("--country", type=str.lower, choices=COUNTRIES, metavar="KIND", help=", ".join(COUNTRIES))
+    add("--rings", type=distance_m, nargs=4, metavar="DISTANCE", help="your own 25, 50, 75 and 95%%, such as 1.2km")
+    add("--features", **files, metavar="FILE", help="trails, water and so on, such as an OpenStreetMap extract")
+
+    add = parser.add_argument_group("something adrift", "A SPEED is in m/s, or in knots as 15kn.").add_argument
+    add("--object", metavar="KIND", help="such as person, life-raft or kayak")
+    add("--wind", type=speed_mps, nargs=2, metavar=("SPEED", "FROM_DEG"), help="clockwise from true north")
+    add("--drift", "--current", type=speed_mps, nargs=2, metavar=("SPEED", "TOWARDS_DEG"), help="the water's motion")
+    add("--drift-error", "--current-error", type=speed_mps, metavar="SPEED", help="one standard deviation, each way")
+    add("--leeway", type=number, nargs=9, metavar="N", help="your own: slope, offset and error downwind, right, left")
+    add("--forecast", type=Path, metavar="NETCDF", help="particles' tracks from a drift model such as OpenDrift")
+    add("--shore", **many, metavar="FILE|NAME", help="polygons of land, which stop the drift; repeatable")
 
     add = parser.add_argument_group("output").add_argument
     add("--out", type=file_name, metavar="FILE", help=f"default: {DEFAULT_OUT}; the preview is the .png beside it")
-    add("--export-route", type=file_name, metavar="FILE", help="also write one vehicle's route, as a .plan")
+    add("--export-route", type=file_name, metavar="FILE", help="also write each vehicle's route, as a .plan")
+    add("--batteries", type=int, default=1, metavar="N", help="export routes for this many batteries each")
     add("--coordinates", type=str.lower, choices=("mgrs", "utm"), help="what the team is shown; default: mgrs")
     add("--json", action="store_true", help="print the result as JSON, and write only the files that are asked for")
     add("--force", action="store_true", help="replace files that exist")
@@ -95,7 +115,14 @@ def run(arguments: argparse.Namespace) -> int:
             print(json.dumps(describe_file(found), indent=2))
         raise
     draft = draft_mission(request)
-    route = plan_route(draft.mission) if "route" in paths else None
+    routes = []
+    if arguments.export_route:
+        with naming("--batteries"):
+            routes = plan_routes(draft.mission, arguments.batteries)
+        paths |= {f"route {_label(route)}": _beside(paths["route"], route) for route in routes[1:]}
+        _require_new(paths, arguments)
+    elif arguments.batteries != 1:
+        raise InputError("--batteries counts the routes to export; give --export-route too")
 
     contents = {}
     if "mission" in paths:
@@ -103,13 +130,13 @@ def run(arguments: argparse.Namespace) -> int:
 
         notes = "".join(f"# {' '.join(note.split())}\n" for note in request.notes)
         contents[paths["mission"]] = (notes + dump_mission(draft.mission)).encode(errors="replace")
-        contents[paths["preview"]] = draw_preview(draft, route)
-    if route:
-        contents[paths["route"]] = dump_route(draft.mission, route.waypoints).encode()
+        contents[paths["preview"]] = draw_preview(draft, routes)
+    for route, path in zip(routes, (path for kind, path in paths.items() if kind.startswith("route")), strict=True):
+        contents[path] = dump_route(draft.mission, route.waypoints, route.radii_m).encode()
     _write(contents, arguments.force)
 
     files = {kind: str(path) for kind, path in paths.items()}
-    facts = {**describe_plan(request, draft, route), **describe_file(found), "files": files}
+    facts = {**describe_plan(request, draft, routes), **describe_file(found), "files": files}
     print(json.dumps(facts, indent=2) if arguments.json else as_text(facts))
     return 0
 
@@ -118,6 +145,21 @@ def number(text: str) -> float:
     if not math.isfinite(value := float(text)):
         raise ValueError(text)
     return value
+
+
+def speed_mps(text: str) -> float:
+    return _measure(text, {"": 1.0, "m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, **dict.fromkeys(KNOTS, 1852 / 3600)})
+
+
+def distance_m(text: str) -> float:
+    return _measure(text, {"m": 1.0, "km": 1000.0, "mi": 1609.344})
+
+
+def _measure(text: str, units: dict[str, float]) -> float:
+    digits = text.lower().rstrip(string.ascii_lowercase + "/")
+    if (unit := text.lower().removeprefix(digits)) not in units:
+        raise argparse.ArgumentTypeError(f"cannot read {text!r}; end it with {', '.join(filter(None, units))}")
+    return number(digits) * units[unit]
 
 
 def file_name(text: str) -> Path:
@@ -143,6 +185,19 @@ def _outputs(arguments: argparse.Namespace) -> dict[str, Path]:
         paths = {"mission": out, "preview": out.with_suffix(".png")}
     if arguments.export_route:
         paths["route"] = arguments.export_route
+    _require_new(paths, arguments)
+    return paths
+
+
+def _label(route: Route) -> str:
+    return route.vehicle + f"-{route.battery}" * (route.battery > 1)
+
+
+def _beside(first: Path, route: Route) -> Path:
+    return first.with_name(f"{first.stem}-{_label(route)}{first.suffix}")
+
+
+def _require_new(paths: dict[str, Path], arguments: argparse.Namespace) -> None:
     inputs = [
         *arguments.area,
         *arguments.terrain,
@@ -151,13 +206,13 @@ def _outputs(arguments: argparse.Namespace) -> dict[str, Path]:
         *arguments.fence,
         *arguments.no_fly,
     ]
+    inputs += [*arguments.features, *arguments.shore, arguments.forecast]
     inputs += [text.rpartition("=")[0] or text for text in arguments.cover]
     taken = {Path(path).resolve() for path in inputs if path}
     for path in paths.values():
         if path.resolve() in taken or (path.exists() and not path.is_file()):
             raise InputError(f"{path} is an input, another output or not a plain file; write to another name")
         taken.add(path.resolve())
-    return paths
 
 
 def _write(contents: dict[Path, bytes], force: bool) -> None:

@@ -28,7 +28,9 @@ def load_mission(path: Path | str | None = None, *, check: bool = True) -> Missi
             raise InputError("is a map, not a mission; make one from it with `uav-search plan --area`")
         mission = read_settings(Mission, content, file.parent)
         if check:
-            mission.site.check()
+            from uav_search.mission.site_checks import check_site
+
+            check_site(mission.site)
     return mission
 
 

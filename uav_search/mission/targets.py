@@ -28,6 +28,9 @@ class TargetSettings(Settings, frozen=True, kw_only=True):
     """What is left out takes the world's default, in proportion to the cell and the slot."""
 
     world: Literal["group", "switching", "evader", "patrol", "drift", "wander", "still", "track"] = "group"
+    # In flight, draw the targets from the mission's prior or first clue, and move them as that says. The world then
+    # only stands in for them in studies on cells.
+    follow_prior: bool = False
     count: Annotated[int, Meta(ge=1, le=100)] | None = None  # 4 in a group, otherwise 1
     start: Place | None = None  # a group's home; left out, it is drawn from the prior and its first clue
     speed_mps: Annotated[float, Meta(ge=0, le=100)] | None = None
@@ -44,6 +47,8 @@ class TargetSettings(Settings, frozen=True, kw_only=True):
             if getattr(self, key) is not None and self.world not in worlds:
                 problem = f"the {self.world} world does not use it; remove it, or set world to {' or '.join(worlds)}"
                 raise SettingError(key, problem)
+        if self.follow_prior and (self.start or self.file):
+            raise SettingError("follow_prior", "the prior says where the targets start; remove this, or start and file")
         if self.world == "track" and self.file is None:
             raise SettingError("file", "the track world needs one; name a GPX, KML or CSV file")
         if self.world == "track" and self.speed_mps is not None and not self.fit:

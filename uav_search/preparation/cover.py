@@ -1,6 +1,5 @@
 """Lays the woods of the team's maps and canopy rasters on the mission's lattice of cover."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +8,14 @@ from numpy.typing import NDArray
 from uav_search.errors import InputError
 from uav_search.formats.areas.features import Region
 from uav_search.formats.raster_files import Tile, read_tiles
-from uav_search.formats.rasters import Bounds, Raster
+from uav_search.formats.rasters import Bounds
 from uav_search.geo.frames import MapFrame
 from uav_search.mission.cover import CoverSettings, write_canopy
 from uav_search.preparation.chart import shapes_near
+from uav_search.preparation.ground import lattice_over, raster_of
 from uav_search.preparation.request import Cover, Request
 
 WOODS_CANOPY = 0.7  # assumed where a map says only that there are trees
-FINEST_M = 10
-SQUARES = 250_000
 FEW_CLASSES = 20
 
 
@@ -26,12 +24,8 @@ def lay_cover(request: Request, frame: MapFrame, bounds_m: Bounds) -> CoverSetti
     woods = [each for each in request.ground if isinstance(each, Region) and each.kind == "woods"]
     if not (request.cover or woods):
         return None
-    west_m, south_m, east_m, north_m = bounds_m
-    spacing_m = float(max(FINEST_M, math.ceil(math.sqrt((east_m - west_m) * (north_m - south_m) / SQUARES))))
-    west_m, south_m = (math.floor(edge_m / spacing_m) * spacing_m for edge_m in (west_m, south_m))
-    rows, cols = (math.ceil(span_m / spacing_m) for span_m in (north_m - south_m, east_m - west_m))
-    lattice = Raster.lattice(frame, west_m, south_m, spacing_m, (rows, cols))
-    canopy = np.zeros((rows, cols))
+    squares = lattice_over(bounds_m)
+    lattice, canopy = raster_of(frame, squares), np.zeros(squares.shape)
     for cover in [Cover("woods", woods), *request.cover]:
         if isinstance(cover.source, Path):
             for tile in read_tiles([cover.source], frame, bounds_m, request.notes):
@@ -44,7 +38,9 @@ def lay_cover(request: Request, frame: MapFrame, bounds_m: Bounds) -> CoverSetti
             request.notes.append(f"The cover {cover.name!r} is not over the area, and is not used.")
     if not (canopy >= 0.05).any():
         return None
-    return CoverSettings(west_m=west_m, south_m=south_m, spacing_m=spacing_m, canopy_tenths=write_canopy(canopy))
+    return CoverSettings(
+        west_m=squares.west_m, south_m=squares.south_m, spacing_m=squares.pixel_m, canopy_tenths=write_canopy(canopy)
+    )
 
 
 def _shares(tile: Tile, cover: Cover, classes: list[float]) -> NDArray[np.float32]:

@@ -10,26 +10,27 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from uav_search.errors import InputError, SettingError
-from uav_search.formats.areas.features import Marker
+from uav_search.formats.areas.features import Marker, Region
 from uav_search.geo.rings import Point
 from uav_search.geo.shapes import cells_shape, grown, polygons_of, rings_of
 from uav_search.mission.area import SEARCHED, SKIPPED, AreaSettings, Place, Zone
+from uav_search.mission.failsafe_planning import with_room_for_failsafes
 from uav_search.mission.mission import Mission
-from uav_search.mission.prior import PriorSettings
 from uav_search.mission.site import launch_reach_m, launch_room_m, launch_spacing_m
+from uav_search.mission.site_checks import check_site
 from uav_search.preparation import limits
 from uav_search.preparation.cells import Cells, camera_cell_m, fit_cells, lay_cells
 from uav_search.preparation.chart import Chart, Obstacle, draw_chart, project
 from uav_search.preparation.cover import lay_cover
 from uav_search.preparation.elevation import ElevationSource
-from uav_search.preparation.heights import follow_terrain, heights_above_ground_m, sample_terrain
+from uav_search.preparation.heights import above_the_limit, follow_terrain, heights_above_ground_m, sample_terrain
 from uav_search.preparation.landmarks import landmarks, segments
-from uav_search.preparation.priors import prior_table
+from uav_search.preparation.priors import prior_settings
 from uav_search.preparation.request import Request, require_within_limits
-from uav_search.preparation.shore import dry_spot
+from uav_search.preparation.shore import pick_launch
 from uav_search.preparation.sight import require_sight
 
-LEGAL_CEILING_M = 120.0
+TOO_STEEP = "too steep"
 NOTED_LOSS = 0.02
 OPTIONS = {".launch": "--launch", ".last_known": "--last-known", ".terrain": "--terrain"}  # by the settings they give
 
@@ -46,7 +47,13 @@ def draft_mission(request: Request) -> Draft:
     """A mission that passes the checks before flight. What was assumed or left out is added to the request's notes."""
     require_within_limits(request)
     base, notes = request.base, request.notes
+    noted = len(notes)
     require_sight(base, notes)
+    if (top_m := max(base.site.layers_m.values())) > base.flight.max_height_m:
+        raise InputError(
+            f"the top layer is {top_m:g} m above the ground, and the limit is {base.flight.max_height_m:g} m; give a "
+            "lower --height, or --max-height if more is allowed"
+        )
     chart = draw_chart(request)
     cells, fence, obstacles, launches = _lay_out(request, chart)
     rows, cols = cells.open.shape
@@ -69,14 +76,14 @@ def draft_mission(request: Request) -> Draft:
         base,
         area=area,
         vehicles=tuple(replace(each, launch=chart.place(at)) for each, at in zip(base.vehicles, launches, strict=True)),
-        prior=PriorSettings(
-            weights=prior_table(request, chart.frame, cells),
-            last_known=(request.last_known,) if request.last_known else (),
-        ),
+        prior=prior_settings(request, chart.frame, cells),
     )
     if request.terrain:
         mission = _with_terrain(mission, request.terrain, fence, notes)
-        mission = follow_terrain(mission, request.keep_speed, notes)
+        mission = follow_terrain(mission, notes)
+        if steep := above_the_limit(mission.site):
+            del notes[noted:]
+            return draft_mission(_closing(request, chart, steep))
     elif request.ground_amsl_m is None:
         notes.append(
             "The ground's elevation is not known, and is taken as 0 m. That will do for a rehearsal; an aircraft "
@@ -85,26 +92,44 @@ def draft_mission(request: Request) -> Draft:
     else:
         notes.append(f"The ground is taken as flat, at {request.ground_amsl_m:g} m. If it is not, give --terrain.")
     try:
-        mission.site.check()
+        check_site(mission.site)
     except SettingError as error:
         option = next((option for key, option in OPTIONS.items() if key in error.key), error.key)
         hint = ". If the gap is the sea, give --sea" * (option == "--terrain" and "gap" in error.problem)
         raise InputError(f"the mission cannot be flown: {option}: {error.problem}{hint}") from None
+    wider = limits.straight_home_fence(fence, chart.search) if chart.fence is None else None
+    mission = with_room_for_failsafes(mission, _corners(chart, wider) if wider else (), notes)
     notes += _doubts(request, mission)
 
     heights_m = heights_above_ground_m(mission.site)
-    if heights_m[1] > LEGAL_CEILING_M:
-        notes.append(f"Vehicles fly up to {heights_m[1]:.0f} m above the ground; the legal limit is often 120 m.")
     east_m, north_m = np.meshgrid(*cells.centres_m)
     away_m = np.min([np.hypot(east_m - east, north_m - north) for east, north in launches], axis=0)[cells.searched]
     if (beyond := (away_m > launch_reach_m(mission.flight)).mean()) > NOTED_LOSS:
         notes.append(f"{beyond:.0%} of the cells are too far to reach and return from on a battery. Split the area.")
-    if (points := limits.corners([fence, *(each.shape for each in obstacles)])) > limits.PX4_FENCE_POINTS:
+    if (
+        points := limits.corners([Polygon(mission.site.fence), *(each.shape for each in obstacles)])
+    ) > limits.PX4_FENCE_POINTS:
         notes.append(
             f"The fence and zones have {points} corners and PX4 stores {limits.PX4_FENCE_POINTS}, so they cannot be "
             "uploaded. The flight node keeps to them all the same."
         )
     return Draft(mission, chart, cells, heights_m)
+
+
+def _closing(request: Request, chart: Chart, steep: list[Polygon]) -> Request:
+    """The request, with the ground closed over which the fleet would break its height limit."""
+    limit = f"{request.base.flight.max_height_m:g} m"
+    times = sum(zone.name == TOO_STEEP for zone in request.no_fly)
+    if times > 1 or not chart.search.difference(shapely.union_all(steep)).area:
+        raise InputError(
+            f"the ground is too steep to follow within {limit} of it; give a lower --height or fewer --vehicles, or "
+            "--max-height if more is allowed"
+        )
+    if not times:
+        request.notes.append(f"Ground too steep to follow within {limit} of it is closed. A lower --height opens more.")
+    rings = [[np.column_stack(chart.frame.projection(*zone.exterior.xy, inverse=True))] for zone in steep]
+    request.no_fly = [*request.no_fly, Region(TOO_STEEP, rings)]
+    return request
 
 
 def _doubts(request: Request, mission: Mission) -> Iterator[str]:
@@ -170,8 +195,8 @@ def _lay_out(request: Request, chart: Chart) -> tuple[Cells, Polygon, list[Obsta
         notes.append(f"{outside:.0%} of the area is outside the fence, and is not searched.")
 
     spacing_m = launch_spacing_m(base.flight)
-    ashore = None if given else dry_spot(request, chart, free, spacing_m)
-    launches = limits.place_launches([ashore] if ashore else given, len(base.vehicles), free, cells, spacing_m)
+    picked = None if given else pick_launch(request, chart, free, spacing_m)
+    launches = limits.place_launches([picked] if picked else given, len(base.vehicles), free, cells, spacing_m)
     if len(given) < len(launches):
         notes.append(
             f"No launch point was given for {', '.join(base.names[len(given) :])}, so a spot was picked from the map. "

@@ -1,26 +1,26 @@
-"""Takes the terrain from an elevation model, and finds a speed at which the fleet can follow it."""
+"""Takes the terrain from an elevation model, and keeps the fleet near it and under its height limit."""
 
 import math
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
+from shapely import Polygon
+from shapely.affinity import translate
 
 from uav_search.errors import InputError
 from uav_search.formats.rasters import Bounds, Raster
 from uav_search.geo.frames import MapFrame
-from uav_search.geo.shapes import lattice_inside
+from uav_search.geo.shapes import cells_shape, grown, lattice_inside, polygons_of
 from uav_search.mission.area import TerrainSettings
 from uav_search.mission.mission import Mission
-from uav_search.mission.site import RATE_SHARE, Site
+from uav_search.mission.site import STEEPEST_SLOPE, Site
 from uav_search.mission.table import write_table
 from uav_search.preparation.elevation import ElevationSource, read_elevation
 
 POSTS = 200_000
 POSTS_PER_CELL = 4  # along its side, at most
 COARSE_PIXEL_M = 40.0  # global models have 30 m
-SLOWEST_MPS = 2.0
-SPEED_STEP_MPS = 0.5
 # Nine cells in ten are to be seen from no more than half as high again as was asked.
 CELLS_QUANTILE = 0.9
 EXTRA_HEIGHT_SHARE = 0.5
@@ -57,31 +57,35 @@ def sample_terrain(
     return TerrainSettings(west_m=west_m, south_m=south_m, spacing_m=spacing_m, heights_amsl_m=table)
 
 
-def follow_terrain(mission: Mission, keep_speed: bool, notes: list[str]) -> Mission:
-    """Slow down, and part the layers, until the shared surface stays near the ground."""
+def follow_terrain(mission: Mission, notes: list[str]) -> Mission:
+    """Part the layers, if they must be further apart for the shared surface to stay near the ground."""
     asked = mission.flight
-    for speed_mps in [
-        asked.speed_mps,
-        *np.arange(asked.speed_mps - SPEED_STEP_MPS, SLOWEST_MPS - 0.01, -SPEED_STEP_MPS),
-    ]:
-        slope = RATE_SHARE * min(asked.climb_mps, asked.descent_mps) / speed_mps
-        spacing_m = math.ceil(10 * mission.site.layer_gap_needed_m * math.hypot(1, slope)) / 10
-        flight = replace(asked, speed_mps=float(speed_mps), layer_spacing_m=max(asked.layer_spacing_m, spacing_m))
-        mission = replace(mission, flight=flight)
-        extra_m = float(np.quantile(_extra_over_cells_m(mission.site), CELLS_QUANTILE))
-        if keep_speed or extra_m <= EXTRA_HEIGHT_SHARE * asked.height_m:
-            break
-    if flight.speed_mps < asked.speed_mps:
-        notes.append(
-            f"The speed is {flight.speed_mps:g} m/s, not {asked.speed_mps:g}, to follow the slopes within the climb "
-            "and descent rates. --speed overrides it; raise flight.descent_mps in --base if the aircraft can do more."
-        )
+    widest_m = math.ceil(10 * mission.site.layer_gap_needed_m * math.hypot(1, STEEPEST_SLOPE)) / 10
+    if len(mission.vehicles) > 1 and widest_m > asked.layer_spacing_m:
+        parted = replace(mission, flight=replace(asked, layer_spacing_m=widest_m))
+        added_m = max(parted.site.layers_m.values()) - max(mission.site.layers_m.values())
+        if _extra_over_cells_m(parted.site).max() + added_m < _extra_over_cells_m(mission.site).max():
+            mission = parted
+            notes.append(f"The layers are {widest_m:g} m apart, not {asked.layer_spacing_m:g}, to follow the slopes.")
+    extra_m = float(np.quantile(_extra_over_cells_m(mission.site), CELLS_QUANTILE))
     if extra_m > EXTRA_HEIGHT_SHARE * asked.height_m:
         notes.append(
-            f"The ground is too steep to follow at {flight.speed_mps:g} m/s: a tenth of the cells are seen from over "
-            f"{extra_m:.0f} m higher than asked. Fly slower, or search the slope in bands."
+            f"The ground is too steep to follow: a tenth of the cells are seen from {extra_m:.0f} m higher or more."
         )
     return mission
+
+
+def above_the_limit(site: Site) -> list[Polygon]:
+    """The ground over which the top layer would be above `flight.max_height_m`, as at the foot of a cliff."""
+    if site.survey is None:
+        return []
+    east_m, north_m = site.survey.posts_m
+    too_high = _extra_m(site, east_m, north_m) + max(site.layers_m.values()) > site.flight.max_height_m
+    spacing_m = site.survey.spacing_m
+    squares = translate(cells_shape(too_high, spacing_m), east_m[0] - spacing_m / 2, north_m[0] - spacing_m / 2)
+    # Between a post that is too high and the next, so is some of the ground.
+    zones = polygons_of(grown(squares, spacing_m))
+    return [zone for zone in zones if zone.intersects(site.fleet_airspace_shape)]
 
 
 def heights_above_ground_m(site: Site) -> tuple[float, float]:

@@ -3,36 +3,35 @@
 import math
 import re
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
-from msgspec import json
+import numpy as np
 from msgspec.structs import replace
 
-from uav_search.errors import InputError, SettingError
-from uav_search.formats.areas.features import MapFile, circle
+from uav_search.errors import InputError
+from uav_search.formats.areas import read_extract
+from uav_search.formats.areas.features import Line, MapFile, Marker, Region, circle
 from uav_search.formats.mission_file import load_mission
 from uav_search.formats.raster_files import is_raster
-from uav_search.formats.settings_reader import read_settings
+from uav_search.formats.rasters import METRES_PER_DEGREE
 from uav_search.mission.area import AreaSettings, Place
-from uav_search.mission.base import Settings
 from uav_search.mission.fleet_size import with_fleet_size
 from uav_search.mission.mission import Mission
-from uav_search.mission.prior import LastKnown, PriorSettings
+from uav_search.mission.prior import LastKnown, Leeway, PriorSettings
 from uav_search.mission.sensor import CameraSettings
+from uav_search.mission.site import launch_reach_m
 from uav_search.mission.targets import TargetSettings
-from uav_search.planning.registry import load_planner
+from uav_search.planning.registry import check_planner
+from uav_search.preparation.checked import naming, with_values
 from uav_search.preparation.elevation import ElevationSource
-from uav_search.preparation.request import Cover, Request
+from uav_search.preparation.options_known import read_known
+from uav_search.preparation.proposal import propose_area
+from uav_search.preparation.request import Cover, Missing, Request
 from uav_search.preparation.team_map import DEFAULT_SIDE_M, TeamMap
 
 MAX_BUFFER_M = 10_000
 MAX_GEOID_M = 110
 MAX_TITLE_LENGTH = 200
-
-S = TypeVar("S", bound=Settings)
 
 
 def build_request(options: Namespace, found: MapFile) -> Request:
@@ -42,37 +41,56 @@ def build_request(options: Namespace, found: MapFile) -> Request:
         raise InputError(f"--buffer: give 0 to {MAX_BUFFER_M:,} m")
     if not 1 <= options.no_fly_width <= MAX_BUFFER_M:
         raise InputError(f"--no-fly-width: give 1 to {MAX_BUFFER_M:,} m")
-    with _naming("--kind"):
+    with naming("--kind"):
         for text in options.kind:
             team_map.set_kind(text)
-    with _naming("--no-fly"):
+    with naming("--no-fly"):
         zones = [zone for source in options.no_fly for zone in team_map.no_fly_zones(source, options.no_fly_width)]
-    with _naming("--no-fly-circle"):
+    with naming("--no-fly-circle"):
         zones += [circle(team_map.locate(position), _radius_m(radius)) for position, radius in options.no_fly_circle]
-    with _naming("--fence"):
+    with naming("--fence"):
         drawn = [team_map.fences(source) for source in options.fence]
         fences = [fence for inside, _ in drawn for fence in inside]
         zones += [zone for _, outside in drawn for zone in outside]
     segments = [region for region in team_map.unused(found.regions) if not region.kind]
-    with _naming(", ".join(map(str, options.area))):
-        chosen = team_map.to_search(options.region, fences, may_propose=False)
+    last_known, missing = read_known(options, team_map, notes)
+    with naming("--shore"):
+        shore = [region for source in options.shore for region in team_map.polygons(source, (None,))]
+    segments = [region for region in segments if not any(region is land for land in shore)]
+    if not (options.area or last_known or missing):
+        raise InputError("give --area, or give --last-known or --forecast and an area is proposed")
+    with naming(", ".join(map(str, options.area)) or "--region"):
+        is_modelled = bool(options.subject or options.object or options.forecast)
+        has_polygons = bool(team_map.unused(found.regions) or any(file.is_flight_plan for file in found.files))
+        may_propose = is_modelled or bool(last_known and not has_polygons)
+        chosen = team_map.to_search(options.region, fences, may_propose=may_propose)
         regions = [team_map.searched_ground(shape, options.buffer) for shape in chosen]
-    with _naming("--launch"):
+    with naming("--launch"):
         launches = [team_map.locate(text) for text in options.launch] or ([found.home] if found.home else [])
-    with _naming("--weight"):
-        weights = [team_map.weight(text, [], DEFAULT_SIDE_M) for text in options.weight]
-    with _naming("--cover"):
+    with naming("--cover"):
         cover = [_cover(team_map, text) for text in options.cover]
-    _with(AreaSettings(), "--cell-size", cell_size_m=options.cell_size)
-    _with(AreaSettings(), "--ground-amsl", ground_amsl_m=options.ground_amsl)
+    with_values(AreaSettings(), "--cell-size", cell_size_m=options.cell_size)
+    with_values(AreaSettings(), "--ground-amsl", ground_amsl_m=options.ground_amsl)
 
-    last_known = _last_known(options, team_map)
-    ground = [*(region for region in found.regions if region.kind), *found.lines, *found.markers]
-    team_map.use(region for region in found.regions if region.kind == "woods")
+    base = _fleet(_base(options, last_known, missing, notes), options.vehicles, len(launches))
+    around = missing.subject.place if missing else last_known.place if last_known else None
+    extracts = _extracts(options.features, regions, around, launch_reach_m(base.flight), notes)
+    ground: list[Region | Line | Marker] = [
+        *(each for each in found.regions if each.kind),
+        *found.lines,
+        *found.markers,
+    ]
+    with naming("--weight"):
+        shapes = [each for each in extracts if not isinstance(each, Marker)]
+        weights = [team_map.weight(text, shapes, DEFAULT_SIDE_M) for text in options.weight]
+    team_map.use(each for each in ground if each.kind == "woods" or (missing and each.kind != "marker"))
+    team_map.use(each for each in ground if each.kind == "water" and last_known and last_known.drifts)
     team_map.note_what_is_left()
-    base = _fleet(_base(options, last_known, notes), options.vehicles, len(launches))
-    return Request(
-        base=replace(base, name=", ".join(region.name for region in regions)[:MAX_TITLE_LENGTH]),
+    if options.features and not (missing or last_known):
+        notes.append("The --features give only cover and the pages' map. With --subject they weight the prior too.")
+    ground += extracts
+    request = Request(
+        base=base,
         regions=regions,
         fences=found.fences + fences,
         no_fly=found.no_fly + zones,
@@ -87,12 +105,42 @@ def build_request(options: Namespace, found: MapFile) -> Request:
         ground=ground,
         cover=cover,
         cover_classes=options.cover_class,
-        keep_speed=options.speed is not None,
         prior=options.prior,
         weights=weights,
         last_known=last_known,
+        missing=missing,
+        shore=shore,
+        is_sea=options.sea,
         notes=notes,
     )
+    if not regions:
+        area, request.proposed_launch = propose_area(request)
+        request.regions = [area]
+    request.base = replace(base, name=", ".join(region.name for region in request.regions)[:MAX_TITLE_LENGTH])
+    return request
+
+
+def _extracts(
+    paths: list[Path], regions: list[Region], around: Place | None, reach_m: float, notes: list[str]
+) -> list[Region | Line | Marker]:
+    """The features of known kinds, from within reach of the area and the target's last known place."""
+    points = [region.vertices for region in regions]
+    points += [np.array([[around.longitude_deg, around.latitude_deg]])] if around else []
+    longitudes_deg, latitudes_deg = np.concatenate(points).T
+    rim_deg = reach_m / METRES_PER_DEGREE
+    across_deg = rim_deg / max(math.cos(math.radians(np.abs(latitudes_deg).max())), 0.01)
+    west, east = longitudes_deg.min() - across_deg, longitudes_deg.max() + across_deg
+    within = west, latitudes_deg.min() - rim_deg, east, latitudes_deg.max() + rim_deg
+    features: list[Region | Line | Marker] = []
+    for path in paths:
+        found = read_extract(path, within)
+        known: list[Region | Line | Marker] = [*(each for each in found.regions if each.kind), *found.lines]
+        known += [marker for marker in found.markers if marker.kind == "building"]
+        if left := len(found.regions) + len(found.lines) + len(found.markers) - len(known):
+            notes.append(f"{left:,} polygons and markers in {path.name} are of no kind that counts, and are not used.")
+        notes += [f"{path.name} has no trail, water or other feature near the area."] * (not known)
+        features += known
+    return features
 
 
 def _terrain(options: Namespace) -> ElevationSource | None:
@@ -115,48 +163,72 @@ def _cover(team_map: TeamMap, text: str) -> Cover:
     name, percent = parts.groups() if parts else (text, None)
     if percent and float(percent) > 100:
         raise InputError(f"{percent}% is more than all of the ground; give the share that the trees hide from above")
-    source = Path(name) if is_raster(Path(name)) else team_map.covered(name)
+    source = Path(name) if is_raster(Path(name)) else team_map.polygons(name, (None, "woods"))
     return Cover(name, source, float(percent) / 100 if percent else None)
 
 
-def _base(options: Namespace, last_known: LastKnown | None, notes: list[str]) -> Mission:
+def _base(options: Namespace, last_known: LastKnown | None, missing: Missing | None, notes: list[str]) -> Mission:
     """The settings that the maps do not give. Unless a base file says otherwise: find one person, on one battery."""
     base = load_mission(options.base, check=False) if options.base else Mission()
     has_area = replace(base.area, margin_m=AreaSettings().margin_m) != AreaSettings()
     if has_area or base.prior != PriorSettings() or any(vehicle.launch for vehicle in base.vehicles):
         notes.append(f"The area, fence, no-fly zones, launch points and prior in {options.base.name} are not used.")
     if options.planner:
-        with _naming("--planner"):
-            load_planner(options.planner)
+        with naming("--planner"):
+            check_planner(options.planner)
     if options.height is not None and any(vehicle.height_m for vehicle in base.vehicles):
         raise InputError(f"--height: {options.base} gives vehicles heights of their own; change them there")
     camera = base.sensor.camera
     if options.fov is not None:
-        camera = _with(camera or CameraSettings(), "--fov", horizontal_fov_deg=options.fov)
+        camera = with_values(camera or CameraSettings(), "--fov", horizontal_fov_deg=options.fov)
     targets = base.simulation.targets
     if targets == TargetSettings():
-        targets = _rehearsal_target(last_known)
+        targets = _rehearsal_target(last_known, missing)
+    if last_known and last_known.leeway:
+        base = _in_the_wind(base, last_known.leeway)
+    flight = with_values(
+        with_values(base.flight, "--height", height_m=options.height), "--speed", speed_mps=options.speed
+    )
     return replace(
         base,
         duration_s=base.flight.endurance_s if base.duration_s == Mission().duration_s else base.duration_s,
         coordinates=options.coordinates or base.coordinates,
-        area=_with(AreaSettings(margin_m=base.area.margin_m), "--margin", margin_m=options.margin),
-        flight=_with(_with(base.flight, "--height", height_m=options.height), "--speed", speed_mps=options.speed),
+        area=with_values(AreaSettings(margin_m=base.area.margin_m), "--margin", margin_m=options.margin),
+        flight=with_values(flight, "--max-height", max_height_m=options.max_height),
         planner=replace(base.planner, name=options.planner or base.planner.name, objective="find"),
         sensor=replace(base.sensor, camera=camera),
         simulation=replace(base.simulation, targets=targets),
     )
 
 
-def _rehearsal_target(last_known: LastKnown | None) -> TargetSettings:
+def _rehearsal_target(last_known: LastKnown | None, missing: Missing | None) -> TargetSettings:
+    if last_known and last_known.drifts:
+        return TargetSettings(world="drift", follow_prior=True)
     if last_known and last_known.speed_mps:
-        return TargetSettings(world="wander", speed_mps=last_known.speed_mps)
-    return TargetSettings(world="still")
+        return TargetSettings(world="wander", speed_mps=last_known.speed_mps, follow_prior=True)
+    return TargetSettings(world="still", follow_prior=bool(missing))
+
+
+def _in_the_wind(base: Mission, leeway: Leeway) -> Mission:
+    """The vehicles fly in the wind that drives the object."""
+    wind_mps = math.hypot(leeway.wind_east_mps, leeway.wind_north_mps)
+    if wind_mps >= base.flight.top_airspeed_mps:
+        raise InputError(
+            f"--wind: {wind_mps:.1f} m/s is no less than the aircraft's top airspeed, so it could not come back; if it "
+            "is faster than that, give flight.top_airspeed_mps in --base"
+        )
+    flight = with_values(base.flight, "--wind", headwind_mps=max(base.flight.headwind_mps, round(wind_mps, 1)))
+    simulation = base.simulation
+    if not (simulation.wind_east_mps or simulation.wind_north_mps):
+        simulation = with_values(
+            simulation, "--wind", wind_east_mps=leeway.wind_east_mps, wind_north_mps=leeway.wind_north_mps
+        )
+    return replace(base, flight=flight, simulation=simulation)
 
 
 def _fleet(base: Mission, wanted: int | None, launches: int) -> Mission:
     count = max(len(base.vehicles), launches) if wanted is None else wanted
-    with _naming("--vehicles"):
+    with naming("--vehicles"):
         base = with_fleet_size(
             replace(base, vehicles=tuple(replace(each, launch=None) for each in base.vehicles)), count
         )
@@ -165,43 +237,8 @@ def _fleet(base: Mission, wanted: int | None, launches: int) -> Mission:
     return base
 
 
-def _last_known(options: Namespace, team_map: TeamMap) -> LastKnown | None:
-    if not options.last_known:
-        if any(value is not None for value in (options.radius, options.age, options.target_speed, options.drift)):
-            raise InputError("--radius, --age, --target-speed and --drift describe a position; give --last-known too")
-        return None
-    with _naming("--last-known"):
-        marker = team_map.locate(options.last_known)
-    known = LastKnown(place=Place(latitude_deg=marker.latitude_deg, longitude_deg=marker.longitude_deg))
-    known = _with(_with(known, "--radius", radius_m=options.radius), "--age", age_s=options.age)
-    known = _with(known, "--target-speed", speed_mps=options.target_speed)
-    if options.drift:
-        speed_mps, towards_rad = options.drift[0], math.radians(options.drift[1])
-        east_mps, north_mps = (round(speed_mps * part(towards_rad), 4) for part in (math.sin, math.cos))
-        known = _with(known, "--drift", drift_east_mps=east_mps, drift_north_mps=north_mps)
-    return known
-
-
 def _radius_m(text: str) -> float:
     try:
         return float(text)
     except ValueError:
         raise InputError(f"the radius {text!r} is not a number of metres; put the position in quotes") from None
-
-
-def _with(settings: S, option: str, **values: float | None) -> S:
-    """The settings with the values that were given, held to the same limits as in a mission file."""
-    given = {key: value for key, value in values.items() if value is not None}
-    with _naming(option):
-        read_settings(type(settings), json.decode(json.encode(settings)) | given, Path())
-    return replace(settings, **given)
-
-
-@contextmanager
-def _naming(source: str) -> Iterator[None]:
-    try:
-        yield
-    except SettingError as error:
-        raise InputError(f"{source} {error.problem}") from None
-    except InputError as error:
-        raise type(error)(f"{source}: {error}") from None

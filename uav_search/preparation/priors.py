@@ -1,4 +1,4 @@
-"""Turns a probability map and weighted regions into one weight a cell."""
+"""Puts together what is known of the target, with one weight a cell from the subject, a map and weighted regions."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,22 +6,46 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_search.belief.lattice import Lattice
 from uav_search.errors import InputError
 from uav_search.formats.raster_files import read_tiles
 from uav_search.formats.rasters import Raster, mosaic
 from uav_search.geo.frames import MapFrame
 from uav_search.geo.shapes import lattice_inside
+from uav_search.mission.prior import PriorSettings
 from uav_search.mission.table import write_table
 from uav_search.preparation.cells import Cells
 from uav_search.preparation.chart import project
+from uav_search.preparation.land import land_prior, walking_footing
 from uav_search.preparation.request import Request, Weight
+from uav_search.preparation.sea import shore_footing
+
+LEAST_INSIDE = 1e-5
 
 Weights = NDArray[np.float64]
 
 
-def prior_table(request: Request, frame: MapFrame, cells: Cells) -> tuple[str, ...]:
+def prior_settings(request: Request, frame: MapFrame, cells: Cells) -> PriorSettings:
+    lattice, known = Lattice(0.0, 0.0, cells.size_m, *cells.open.shape), request.last_known
+    weights, outside, footing = cells.searched.astype(float), 0.0, None
+    if missing := request.missing:
+        weights *= land_prior(request, missing, frame, lattice)
+        if weights.sum() < LEAST_INSIDE:
+            raise InputError("the subject cannot have reached the area; check --last-known and --age")
+        outside, footing = round(max(1 - float(weights.sum()), 0.0), 6), walking_footing(request, frame, lattice)
+    elif known and known.drifts and not known.forecast:
+        footing = shore_footing(request, known, frame, lattice.bounds_m)
+    return PriorSettings(
+        weights=_table(weights, request, frame, cells),
+        outside=outside,
+        last_known=(known,) if known else (),
+        subject=missing.subject if missing else None,
+        footing=footing,
+    )
+
+
+def _table(weights: Weights, request: Request, frame: MapFrame, cells: Cells) -> tuple[str, ...]:
     """Empty when every open cell is as likely as any other."""
-    weights = cells.searched.astype(float)
     if request.prior:
         weights *= _from_raster(request.prior, frame, cells, request.notes)
     weights = _weigh_regions(weights, request.weights, frame, cells)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from uav_search.belief.lost_person import LostPerson
 from uav_search.errors import InputError
 from uav_search.formats.areas.features import WGS84, Line, Marker, Region
 from uav_search.mission.area import MAX_EXTENT_M
 from uav_search.mission.mission import Mission
-from uav_search.mission.prior import LastKnown
+from uav_search.mission.prior import LastKnown, Subject
 from uav_search.mission.sensor import CameraSettings
 from uav_search.preparation.elevation import ElevationSource
 
@@ -34,10 +35,16 @@ class Cover:
     share: float | None = None  # of the ground that is hidden from above
 
 
+@dataclass(frozen=True)
+class Missing:
+    subject: Subject
+    person: LostPerson
+
+
 @dataclass
 class Request:
     base: Mission  # everything that does not come from the maps
-    regions: list[Region]
+    regions: list[Region]  # with none, an area is proposed
     fences: list[Region] = field(default_factory=list)
     no_fly: list[Region] = field(default_factory=list)
     launches: list[Marker] = field(default_factory=list)
@@ -46,7 +53,6 @@ class Request:
     buffer_m: float = 0.0
     ground_amsl_m: float | None = None
     terrain: ElevationSource | None = None
-    keep_speed: bool = False  # even where a slower vehicle would follow the terrain better
     segments: list[Region] = field(default_factory=list)  # the map's other named ground
     landmarks: list[Region | Line | Marker] = field(default_factory=list)  # to be shown
     ground: list[Region | Line | Marker] = field(default_factory=list)  # trails, water, woods and so on
@@ -55,6 +61,10 @@ class Request:
     prior: list[Path] = field(default_factory=list)
     weights: list[Weight] = field(default_factory=list)
     last_known: LastKnown | None = None
+    missing: Missing | None = None
+    shore: list[Region] = field(default_factory=list)  # land, which stops what drifts
+    is_sea: bool = False
+    proposed_launch: Marker | None = None
     notes: list[str] = field(default_factory=list)  # for the user: what was assumed, changed or left out
 
 

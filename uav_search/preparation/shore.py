@@ -1,4 +1,4 @@
-"""Keeps a launch point that nobody chose out of the water."""
+"""Picks a launch point when nobody chose one: out of the water, and near the target."""
 
 import numpy as np
 import shapely
@@ -16,7 +16,17 @@ SAMPLES = 50  # along the longer side
 BESIDE_M = 100.0
 
 
-def dry_spot(request: Request, chart: Chart, free: Polygon, room_m: float) -> Point | None:
+def pick_launch(request: Request, chart: Chart, free: Polygon, room_m: float) -> Point | None:
+    """None if anywhere beside the area will do."""
+    proposed = request.proposed_launch and chart.point(request.proposed_launch)
+    if proposed and not grown(free, -room_m).contains(shapely.Point(proposed)):
+        proposed = None
+    if proposed and request.missing:
+        return proposed
+    return _dry_spot(request, chart, free, room_m) or proposed
+
+
+def _dry_spot(request: Request, chart: Chart, free: Polygon, room_m: float) -> Point | None:
     """The land by the area that is farthest from the water. None where there is only one of the two."""
     lakes = [each for each in request.ground if isinstance(each, Region) and each.kind == "water"]
     if not (lakes or request.terrain):

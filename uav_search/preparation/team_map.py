@@ -69,7 +69,8 @@ class TeamMap:
             chosen += [line for line in lines if line.width_m or not chosen]
             names = [name for name in names if name != EVERY_REGION]
         else:
-            chosen = [] if names else self._evident(regions, lines, may_propose) or [*fences]
+            chosen = [] if names else self._evident(regions, lines, may_propose)
+            chosen += [] if chosen or names or may_propose else fences
         offered: list[Shape] = [*(regions or fences), *lines]
         # A polygon goes before a line of the same name, which is then noted as not searched.
         chosen += [named(regions if matching(regions, name) else offered, name, "region") for name in names]
@@ -78,7 +79,7 @@ class TeamMap:
         return self.use({id(each): each for each in chosen}.values())
 
     def _evident(self, regions: list[Region], lines: list[Line], may_propose: bool) -> list[Shape]:
-        if may_propose:
+        if may_propose and not any(file.is_flight_plan for file in self.found.files):
             drawn = [each for each in regions if not each.kind]
             return [*drawn] if len(drawn) == 1 else []
         chosen: list[Shape] = []
@@ -163,14 +164,14 @@ class TeamMap:
         self._note_left(source, [*left, *other.lines, *other.markers])
         return fences, other.no_fly
 
-    def covered(self, source: str) -> list[Region]:
-        """The regions of that name, or another file's woods and plain polygons."""
+    def polygons(self, source: str, kinds: Sequence[str | None]) -> list[Region]:
+        """The regions of that name, or those of another file that are of these kinds."""
         if regions := matching(self.found.regions, source):
             return self.use(regions)
         other = self._other_file(source)
-        if not (regions := [each for each in other.regions if each.kind in (None, "woods")]):
-            raise InputError(f"{source} holds no polygon of woods; draw the cover as polygons")
-        others = [each for each in other.regions if each.kind not in (None, "woods")]
+        if not (regions := [each for each in other.regions if each.kind in kinds]):
+            raise InputError(f"{source} holds no such polygon; draw the ground as polygons")
+        others = [each for each in other.regions if each.kind not in kinds]
         self._note_left(source, [*others, *other.lines, *other.markers])
         return regions
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_search.belief.clues import clue_map
-from uav_search.belief.lattice import cell_lattice
+from uav_search.belief.lattice import Lattice, cell_lattice
+from uav_search.belief.scenarios import Scenarios
 from uav_search.errors import InputError, SettingError
 from uav_search.mission.mission import Mission
 from uav_search.seeds import derive_seed
@@ -62,7 +63,30 @@ def world_options(mission: Mission) -> dict[str, Any]:
 
 
 class Targets:
-    """Moves the targets straight from each slot's places to the next. The same mission gives the same paths."""
+    """The same mission gives the same paths."""
+
+    def __init__(self, mission: Mission) -> None:
+        settings = mission.simulation.targets
+        self._world = None if settings.follow_prior else _WorldTargets(mission)
+        self._paths = []
+        if settings.follow_prior:
+            scenarios = Scenarios(mission, Lattice.over(mission.site.grid))
+            self._paths = [
+                scenarios.draw(derive_seed(mission.seed, "world", str(each))) for each in range(settings.count or 1)
+            ]
+
+    def positions_m(self, elapsed_s: float) -> list[tuple[float, float]]:
+        """East and north of each target. In a world, a time before the slot last asked for gives that slot's start."""
+        return self._world.positions_m(elapsed_s) if self._world else [path(elapsed_s) for path in self._paths]
+
+    def note_vehicle(self, name: str, east_m: float, north_m: float) -> None:
+        """Say where a vehicle is, for targets that evade."""
+        if self._world:
+            self._world.note_vehicle(name, east_m, north_m)
+
+
+class _WorldTargets:
+    """Moves a world's targets straight from each slot's places to the next."""
 
     def __init__(self, mission: Mission) -> None:
         self._grid = mission.site.grid
@@ -75,7 +99,6 @@ class Targets:
         self._advance()
 
     def positions_m(self, elapsed_s: float) -> list[tuple[float, float]]:
-        """East and north of each target. A time before the slot last asked for gives that slot's start."""
         slots = elapsed_s / self._slot_s
         while slots >= self._slot + 1:
             self._advance()
@@ -86,7 +109,6 @@ class Targets:
         ]
 
     def note_vehicle(self, name: str, east_m: float, north_m: float) -> None:
-        """Say where a vehicle is, for targets that evade."""
         self._vehicle_cells[name] = self._grid.cell_at(east_m, north_m)
 
     def _advance(self) -> None:

@@ -20,6 +20,7 @@ _COMPACT = re.compile(r"(19|20)\d{12}")  # 20260126155702
 NO_VALUE = {"", "-", "na", "n/a", "nan", "null", "none"}
 _SOME_DAY = datetime(2000, 1, 1)
 _DAY_S = 86_400
+_SPREADSHEET_DAYS_TO_1970 = 25_569
 _LATEST_UNIX_S = 1e11  # larger numbers count thousandths of a second, or less
 _ADVICE = "write times as 2026-01-26 15:57:02, or in seconds"
 
@@ -36,7 +37,7 @@ def read_times(texts: Sequence[tuple[int, str]], unit_s: float | None = None) ->
     if _TIME_OF_DAY.match(text):
         times_s[timed] = np.unwrap(times_s[timed], period=_DAY_S)
     elif not unit_s and _NUMBER.fullmatch(text) and _are_spreadsheet_days(times_s[timed]):
-        times_s *= _DAY_S
+        times_s = (times_s - _SPREADSHEET_DAYS_TO_1970) * _DAY_S
     elif dates and not month_first and all(int(date[1]) <= 12 and date[2] != "." for date in dates):
         # Only the gaps between fixes matter, so within one day the order of day and month does not.
         several_days = len({date[0] for date in dates}) > 1

@@ -13,6 +13,7 @@ from uav_search.geo.coordinates import parse_position
 from uav_search.geo.frames import MapFrame
 
 _FASTEST_MPS = 400.0
+_DATED_UNIX_S = 1e9, 4e9  # 2001 to 2096, which leaves out counts from a start and times of day
 
 
 class Fix(NamedTuple):
@@ -31,6 +32,7 @@ class Track:
     latitudes_deg: NDArray[np.float64]
     longitudes_deg: NDArray[np.float64]
     times_s: NDArray[np.float64] | None  # rising from 0; None when the file's times are missing or stand still
+    start_unix_s: float | None = None  # when they have dates; those with no time zone are taken as UTC
 
     def places_m(self, frame: MapFrame | None = None) -> NDArray[np.complex128]:
         """East + i north in the frame, or else from the track's first point."""
@@ -56,7 +58,8 @@ def make_track(name: str, fixes: Sequence[Fix]) -> Track | None:
     if (np.diff(times_s) <= 0).all():  # newest first
         positions, times_s = positions[::-1], times_s[::-1]
     order = np.argsort(times_s, kind="stable")
-    track = Track(name, positions[order, 0], positions[order, 1], _spread_repeats(times_s[order]))
+    start_unix_s = float(times_s.min()) if _DATED_UNIX_S[0] < times_s.min() < _DATED_UNIX_S[1] else None
+    track = Track(name, positions[order, 0], positions[order, 1], _spread_repeats(times_s[order]), start_unix_s)
     speed_mps = np.abs(np.diff(track.places_m())).sum() / np.ptp(times_s)
     if speed_mps > _FASTEST_MPS:
         raise InputError(
