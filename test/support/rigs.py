@@ -28,6 +28,7 @@ from uav_search.links.registry import open_link
 from uav_search.links.transport import Udp
 from uav_search.processes import TOKEN_VARIABLE, Process
 from uav_search.sim.autopilot.direct_link import DirectLink
+from uav_search.sim.autopilot.parameters import as_started
 from uav_search.sim.autopilot.ports import Ports
 from uav_search.sim.autopilot.server import Server
 from uav_search.sim.px4 import AGENT, px4_processes
@@ -205,9 +206,9 @@ class ProcessRig(Rig):
             raise
 
     def connect(self):
-        address = self.mission.simulator_address(NAME)
+        address, checked = self.mission.simulator_address(NAME), as_started(self.mission, NAME, self.speed)
         self.link = open_link(
-            self.kind, self.mission, NAME, address, speed=self.speed, token=self.token, node=self.node
+            self.kind, self.mission, NAME, address, speed=self.speed, token=self.token, node=self.node, checked=checked
         )
 
     def advance(self):

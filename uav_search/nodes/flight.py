@@ -7,19 +7,18 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from uav_search.events.autopilot import RALLY_POINTS, Request
+from uav_search.events.autopilot import Request
 from uav_search.events.core import Event
 from uav_search.events.vehicle import Command
 from uav_search.flight.core import Flight, StartPolicy
 from uav_search.flight.offboard import LONGEST_GAP_S
 from uav_search.formats.run_folder import Run, RunFolder
-from uav_search.links.checked import Checked
 from uav_search.links.link import Link
 from uav_search.links.registry import open_link
 from uav_search.nodes.host import Host
 from uav_search.nodes.shell import Shell
 from uav_search.processes import RESTARTS_VARIABLE, TOKEN_VARIABLE
-from uav_search.sim.autopilot.parameters import DEFAULTS, link_timeouts, mission_parameters
+from uav_search.sim.autopilot.parameters import as_started
 
 SHUTDOWN_S = 3.5  # `ros2 launch` allows about five
 FAREWELL_S = 0.1  # for the last status to leave
@@ -72,10 +71,7 @@ def serve(shell: Shell, folder: RunFolder, run: Run) -> None:
     if os.environ.get(RESTARTS_VARIABLE, "0") != "0":
         flight.note_restart()
     address = mission.simulator_address(vehicle) if run.simulated else mission.address(vehicle)
-    checked = None
-    if run.simulated:  # this run has set the simulator's parameters itself
-        values = {**DEFAULTS, **mission_parameters(mission, vehicle), **link_timeouts(run.speed), RALLY_POINTS: 0}
-        checked = Checked(unix_s=run.started_unix_s, simulated=True, values=values)
+    checked = as_started(mission, vehicle, run.speed) if run.simulated else None
     link = open_link(
         run.link, mission, vehicle, address, speed=run.speed, token=token, node=shell.node, checked=checked
     )

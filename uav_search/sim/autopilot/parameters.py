@@ -1,5 +1,7 @@
 """The PX4 parameters of a simulated vehicle. An `int` is one of PX4's integer parameters."""
 
+from uav_search.events.autopilot import RALLY_POINTS
+from uav_search.links.checked import Checked
 from uav_search.mission.failsafe_settings import stated_settings
 from uav_search.mission.mission import Mission
 
@@ -64,3 +66,9 @@ def link_timeouts(speed: float) -> dict[str, int | float]:
     """Stretched as PX4's simulator stretches them, so that they last as long in real time as on an aircraft."""
     scale = max(1.0, speed)
     return {"COM_OF_LOSS_T": scale, "COM_RC_LOSS_T": scale, "COM_DL_LOSS_T": round(10 * scale)}
+
+
+def as_started(mission: Mission, name: str, speed: float) -> Checked:
+    """What a check would read from a simulator that we started, and set, ourselves."""
+    values = {**DEFAULTS, **mission_parameters(mission, name), **link_timeouts(speed), RALLY_POINTS: 0}
+    return Checked(unix_s=0.0, simulated=True, values=values)
