@@ -60,9 +60,6 @@ class StartGate:
             return f"perception: {fault}"
         return self._fence_problem
 
-    def warnings(self, now: Now) -> list[str]:
-        return [finding.text for finding in self._preflight.findings(now) if finding.level is Level.WARN]
-
     def remarks(self, now: Now) -> list[tuple[Level, str]]:
         """Preflight's warnings. That of drift holds at most sites, so it must not teach the operator to skip yellow."""
         warnings = (finding for finding in self._preflight.findings(now) if finding.level is Level.WARN)
