@@ -256,8 +256,8 @@ class Site:
             with blaming_key(f"prior.last_known[{index}].position"):
                 place = known.place
                 point = self.locate(place) if place else self.frame.to_map(*parse_position(known.position or ""))
-            motion = known.age_s, known.speed_mps, known.drift_east_mps, known.drift_north_mps
-            clues.append(Clue(*point, known.radius_m, *motion))
+            motion = known.age_s, known.speed_mps, *known.mean_drift_mps
+            clues.append(Clue(*point, known.radius_m, *motion, drift_error_mps=known.drift_error_mps))
         return clues
 
     def distance_m(self, point: Point) -> float:
