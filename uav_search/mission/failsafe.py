@@ -13,6 +13,7 @@ import numpy as np
 from shapely import geometry
 from shapely.geometry.base import BaseGeometry
 from shapely.ops import unary_union
+from shapely.prepared import prep
 
 from uav_search.geo.airspace import reachable_part, within_limits
 from uav_search.geo.rings import Point, Ring, edges, ring_around
@@ -26,6 +27,7 @@ TRACKING_M = 1.0  # between a vehicle and its setpoint
 SAME_HEIGHT_M = 2.0
 GROUND_SHARE = 0.5  # of its height, that a vehicle keeps above the ground in any failsafe
 OFF_M = 2.0  # with TRACKING_M, as far as it may stand from its launch point
+LINES_TRIED = 50
 SLIVER_M = 0.005
 
 
@@ -46,8 +48,9 @@ class Failsafe:
     def objection(self) -> str:
         """Why Return is not safe and what would make it so; empty if it is safe."""
         site = self._site
-        if not self._covers_the_area(self._in_sight):
-            if self.above and self._covers_the_area(self._without_columns(self._seen(()))):
+        hidden = self._is_plainly_hidden()
+        if hidden or not self._covers_the_area(self._in_sight):
+            if self.above and not hidden and self._covers_the_area(self._without_columns(self._seen(()))):
                 return (
                     f"a straight way home would pass where {' or '.join(self.above)} comes down; put the launch "
                     "points side by side, facing the area, and farther apart or farther from it"
@@ -122,6 +125,13 @@ class Failsafe:
     def _in_sight(self) -> geometry.Polygon:
         """Only a vehicle of a higher layer comes down through this one."""
         return self._without_columns(self._seen(tuple(self.above)))
+
+    def _is_plainly_hidden(self) -> bool:
+        """A few straight lines settle most sites with many zones, whose shadows would take long to draw."""
+        grid, shape = self._site.grid, prep(self._site.fleet_airspace_shape)
+        cells = np.flatnonzero(grid.open_mask)
+        centres = (grid.centre(int(cell)) for cell in cells[:: max(len(cells) // LINES_TRIED, 1)])
+        return not all(shape.covers(geometry.LineString([self._home, at])) for at in centres if at != self._home)
 
     def _seen(self, past: tuple[str, ...]) -> BaseGeometry:
         site = self._site
