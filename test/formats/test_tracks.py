@@ -231,3 +231,26 @@ def test_times_count_what_their_heading_says(tmp_path, heading, per_s):
 def test_a_fix_with_a_blank_position_is_passed_over(tmp_path, blank):
     (tmp_path / "a.csv").write_text(f"t,lat,lon\n0,46.1,8.1\n5,{blank}\n10,46.1001,8.1\n")
     assert read_track(tmp_path / "a.csv").times_s.tolist() == [0, 10]
+
+
+@pytest.mark.parametrize(
+    ("heading", "times", "times_s"),
+    [
+        ("time (ms)", ["0", "5,000", "1,005,000"], [0, 5, 1005]),
+        ("time (ms)", ["0", "5.000", "10.000"], [0, 5, 10]),
+        ("time", ["0", "5\xa0000", "10\xa0000"], [0, 5000, 10_000]),
+        ("time", ["990", "1,000", "1,010"], [0, 10, 20]),
+        ("time", ["0", "1,500", "3,000"], [0, 1.5, 3]),
+        ("time", ["0", "1.500", "3"], [0, 1.5, 3]),
+    ],
+)
+def test_thousands_separators_are_told_from_decimals(tmp_path, heading, times, times_s):
+    rows = [f"{time};46.1000{index};8.1" for index, time in enumerate(times)]
+    (tmp_path / "a.csv").write_text("\n".join([f"{heading};lat;lon", *rows]), encoding="utf-8")
+    assert read_track(tmp_path / "a.csv").times_s == pytest.approx(times_s)
+
+
+@pytest.mark.parametrize(("time", "start_unix_s"), [("2026-01-01T01:00:0{}+01:00", 1_767_225_600), ("10:00:0{}", None)])
+def test_a_dated_track_keeps_its_start(tmp_path, time, start_unix_s):
+    (tmp_path / "a.csv").write_text(f"time,lat,lon\n{time.format(0)},46.1,8.1\n{time.format(9)},46.1001,8.1")
+    assert read_track(tmp_path / "a.csv").start_unix_s == start_unix_s

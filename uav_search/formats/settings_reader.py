@@ -61,6 +61,8 @@ def _read(declared: Any, value: object, folder: Path, key: str) -> Any:
         value = str(value).lower() if isinstance(value, bool) else str(value)
     if base is bool and isinstance(value, str):
         value = _SWITCHES.get(value.lower(), value)
+    if get_origin(base) is Literal and isinstance(value, str) and value.lower() in get_args(base):
+        value = value.lower()
     value = _plain(value)
     if base is int and isinstance(value, float) and value.is_integer():
         value = int(value)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from uav_search.errors import InputError
 
 _NUMBER = re.compile(r"\d+([.,]\d*)?")
+_GROUPED = re.compile(r"0|[1-9]\d{0,2}(?:([,.'\s])\d{3}(?:\1\d{3})*)?")
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d+")
 _COMPACT = re.compile(r"(19|20)\d{12}")  # 20260126155702
@@ -27,6 +28,7 @@ _ADVICE = "write times as 2026-01-26 15:57:02, or in seconds"
 
 def read_times(texts: Sequence[tuple[int, str]], unit_s: float | None = None) -> NDArray[np.float64]:
     """Seconds from any zero for each (line, text); NaN where there is no time. Bare numbers count `unit_s`."""
+    texts = _ungrouped(texts, unit_s)
     dates = [date for _, text in texts if (date := _DAY_AND_MONTH.match(text))]
     month_first = any(int(date[3]) > 12 for date in dates)
     times_s = np.array([_seconds(line, text, not month_first, unit_s) for line, text in texts])
@@ -44,6 +46,19 @@ def read_times(texts: Sequence[tuple[int, str]], unit_s: float | None = None) ->
         if several_days:
             raise InputError(f"line {line}: in dates like {text!r} either the day or the month may be first; {_ADVICE}")
     return times_s
+
+
+def _ungrouped(texts: Sequence[tuple[int, str]], unit_s: float | None) -> Sequence[tuple[int, str]]:
+    """Without a spreadsheet's thousands separators. `1,500` is a decimal unless the column makes no sense so."""
+    numbers = [text for _, text in texts if text.lower() not in NO_VALUE]
+    if not all(map(_GROUPED.fullmatch, numbers)):
+        return texts
+    if all(map(_NUMBER.fullmatch, numbers)) and not (unit_s and unit_s < 1):
+        decimals = np.diff([float(number.replace(",", ".")) for number in numbers])
+        wholes = np.diff([float(re.sub(r"\D", "", number)) for number in numbers])
+        if (decimals >= 0).all() or not (wholes >= 0).all():
+            return texts
+    return [(line, re.sub(r"\D", "", text)) for line, text in texts]
 
 
 def _are_spreadsheet_days(numbers: NDArray[np.float64]) -> bool:
