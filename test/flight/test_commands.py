@@ -137,3 +137,12 @@ def test_shutdown_ends_in_time_when_the_autopilot_refuses():
     bench.inject("refuse-mode", duration_s=60.0)
     assert shut_down(bench) == [Mode.RETURN] * 3
     assert "unconfirmed" in bench.status.reason
+
+
+def test_it_says_that_a_vehicle_was_left_hovering_and_where_it_came_down():
+    bench = Bench().cruising()
+    bench.inject("ground-station-hold", duration_s=1000.0)
+    bench.run(8.0).link.send(SetMode(Mode.LAND))
+    bench.until(Phase.LANDED)
+    assert bench.notices.count("it hovers until") == 1
+    assert f"it is {bench.from_launch_m:.0f} m from its launch point, at 47.39" in bench.status.reason

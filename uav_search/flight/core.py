@@ -4,6 +4,7 @@
 while it is ours.
 """
 
+import math
 from typing import Any
 
 from uav_search.events.autopilot import Charge, GimbalAttitude, Mode, Refusal, Report, Status
@@ -33,6 +34,8 @@ START_PATIENCE_S = 90.0  # for a run that nobody attends
 LINK_PATIENCE_S = 300.0
 SHUTDOWN_S = 2.8
 GATE_PERIOD_S = 0.5
+AT_HOME_M = 10.0
+HOVERING = "it hovers until you send resume or fly it home; on a low battery it lands where it is"
 
 
 class Flight(Core):
@@ -42,6 +45,7 @@ class Flight(Core):
     tick_s = 0.05
 
     def __init__(self, mission: Mission, vehicle_name: str, start: StartPolicy = StartPolicy()) -> None:  # noqa: B008
+        self._frame = mission.site.frame
         self._policy = start
         self._unattended = start.unattended  # then nobody would end a wait on the ground
         self._telemetry = telemetry = Telemetry(mission)
@@ -56,7 +60,7 @@ class Flight(Core):
         self.phase, self.reason = Phase.CONNECTING, ""
         self._phase_since: Now | None = None
         self._flown = False
-        self._completed = False
+        self._completed = self._said_hovering = False
         self._shutdown_s: float | None = None  # monotonic
         self._statuses, self._gate_turn = Every(1.0), Every(GATE_PERIOD_S)
         self._out: list[Event] = []
@@ -181,10 +185,23 @@ class Flight(Core):
                 self._release(now, "flight was restarted in the air" if restarted else "someone else armed the vehicle")
             elif self.phase is Phase.LANDING and status.mode is not Mode.LAND and not status.landed:
                 self._release(now, f"the landing was taken over ({status.mode.value} mode)")
+            is_hovering = self.phase is Phase.RELEASED and status.mode is Mode.HOLD and status.landed is False
+            if is_hovering and not self._said_hovering:
+                self._said_hovering = True
+                self._notify(now, Level.WARN, HOVERING)
         elif self._flown:
-            self._fire(Trigger.TOUCHED_DOWN, now, self._sortie.ending if self.phase is Phase.LANDING else self.reason)
+            reason = self._sortie.ending if self.phase is Phase.LANDING else self.reason
+            self._fire(Trigger.TOUCHED_DOWN, now, "; ".join(filter(None, (reason, self._whereabouts()))))
         else:
             self._fire(Trigger.STANDS_READY, now)
+
+    def _whereabouts(self) -> str:
+        """Where to look for a vehicle that is not at its launch point."""
+        motion = self._telemetry.motion
+        if motion is None or (away_m := math.dist(motion.position_m[:2], self._sortie.home)) <= AT_HOME_M:
+            return ""
+        known = "it is" if self._telemetry.valid else "its last known position is"
+        return f"{known} {away_m:.0f} m from its launch point, at {self._frame.describe(*motion.position_m[:2])}"
 
     def _apply(self, change: Change | None, now: Now) -> None:
         if change is None:
@@ -277,6 +294,7 @@ class Flight(Core):
 
     def _release(self, now: Now, reason: str) -> None:
         self._policy, self._completed = StartPolicy(), False
+        self._said_hovering = False
         self._orders.forget()
         self._fire(Trigger.RELEASE, now, reason)
 
