@@ -63,7 +63,7 @@ def best_survey(mission, weights, cell_m, corner, swath_m, score, wind_mps=None)
         finalists.append(rectangles[0])
 
     def poses(rectangle):
-        return _flown(mission, corners(rectangle[None], 200)[0], travel, wind_mps)
+        return flown(mission, corners(rectangle[None], 200)[0], True, wind_mps)[0]
 
     best_score, best = max((score(poses(rectangle)), tuple(rectangle)) for rectangle in finalists)
     for _ in range(12):
@@ -72,7 +72,9 @@ def best_survey(mission, weights, cell_m, corner, swath_m, score, wind_mps=None)
     return poses(np.array(best))
 
 
-def _flown(mission, corners, travel, wind_mps):
+def flown(mission, corners, stops, wind_mps=None):
+    """The poses, and when each corner is reached. With no stops, it even turns on the spot at full speed."""
+    travel = Travel(mission.site, corner_cut_m=0.0 if stops else None)
     site, name = mission.site, mission.names[0]
     airspace = site.airspace(name)
     lengths_m = np.abs(np.diff(corners)).cumsum()
@@ -84,4 +86,4 @@ def _flown(mission, corners, travel, wind_mps):
     east_m, north_m = (np.interp(time_s, arrivals_s, side) for side in way.T)
     legs = np.diff(way, axis=0)[np.searchsorted(arrivals_s, time_s, side="right") - 1]
     up_m = site.surface.up_at(east_m, north_m) + site.layers_m[name]
-    return level_poses(time_s, np.column_stack([east_m, north_m, up_m]), np.arctan2(legs[:, 1], legs[:, 0]))
+    return level_poses(time_s, np.column_stack([east_m, north_m, up_m]), np.arctan2(legs[:, 1], legs[:, 0])), arrivals_s

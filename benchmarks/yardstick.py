@@ -55,6 +55,7 @@ class Sortie:
     loss: float = 0.0
     wind_mps: tuple[float, float] = (0.0, 0.0)
     heights_m: np.ndarray | None = None  # 80 x 80, about the same middle
+    canopy: float = 0.0  # over all the ground
     options: tuple[str, ...] = ()
     planner: str = "adaptive"
     seed: int = 1
@@ -84,6 +85,8 @@ class Sortie:
                 options += ["--launch", position(30 * index + 0j)]
             if self.weights is not None:
                 options += ["--prior", _geotiff(folder / "prior.tif", self.weights)]
+            if self.canopy:
+                options += ["--cover", f"{folder / 'disc.geojson'}={self.canopy:.0%}"]
             flat = self.heights_m is None
             options += ["--ground-amsl", 0] if flat else ["--terrain", _geotiff(folder / "dem.tif", self.heights_m)]
             with contextlib.redirect_stdout(io.StringIO()):
@@ -113,13 +116,15 @@ class Sortie:
     def ceiling(self):
         return ceiling(TIMES_S * self.speed_mps * sum(self.swaths_m), self.targets, P_DETECT)
 
-    def survey(self):
+    def survey(self, swath_m=None, steered=lambda poses: poses):
         corner = self.middle - RADIUS_M * (1 + 1j)
 
         def score(poses):
-            return self.found([poses])[-1]
+            return self.found([steered(poses)])[-1]
 
-        return best_survey(self.mission, self.weights, CELL_M, corner, self.swaths_m[0], score, self.wind_mps)
+        return best_survey(
+            self.mission, self.weights, CELL_M, corner, swath_m or self.swaths_m[0], score, self.wind_mps
+        )
 
 
 def _geotiff(path, values):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.paths import MIDDLE, SWATH_M, Watched, bell, find_mission, place, share_of_ceiling
+from support.paths import CAMERA, MIDDLE, SWATH_M, Watched, bell, find_mission, place, share_of_ceiling
 
 from uav_search.cores import make_core
 from uav_search.events.core import Now
@@ -96,3 +96,22 @@ def test_a_small_area_is_searched_until_the_battery_is_spent(planner):
     assert "refused" not in watched.notices and "battery" in watched.rehearsal.vehicles["uav1"].status.reason
     assert np.mean([speed_mps for *_, speed_mps in watched.tracks["uav1"]]) > 5.5
     assert len({path.number for path in watched.events(Path)}) < 25
+
+
+GIMBAL = {"camera": {**CAMERA, "gimbal": {"max_rate_dps": 90}}}
+
+
+def test_a_gimbal_sweeps_twice_the_fixed_cameras_swath():
+    weights = bell(MIDDLE, 900)
+    flights = fly(find_mission(weights, sensor=GIMBAL, flight={"height_m": 45}, duration_s=120))
+    assert share_of_ceiling(weights, flights, 120, range_m=80) > 1.9
+
+
+def test_a_gimbal_takes_the_better_look_while_the_vehicle_flies_on():
+    target = MIDDLE + 200
+    mission = find_mission(bell(target, 150), target=target, sensor=SURE | GIMBAL, flight={"height_m": 45})
+    watched = Watched(mission)
+    assert watched.run(120, until=lambda: getattr(watched.last(Path), "watch_m", None))
+    assert abs(complex(*watched.last(Path).watch_m) - target) < 10 and watched.task() == "search"
+    watched.run(6)
+    assert watched.last(Path).watch_m is None and min(speed for *_, speed in watched.tracks["uav1"][-60:]) > 7

@@ -19,9 +19,12 @@ from support.paths import (
 )
 
 from uav_search.geo.terrain import HeightField
+from uav_search.mission.stares import aim_of
 from uav_search.mission.table import write_table
 from uav_search.mission.travel import HOME_MARGIN, Travel
+from uav_search.planning.paths.advice import advise
 from uav_search.planning.paths.raster import Raster, as_pairs
+from uav_search.planning.paths.scans import Scans
 from uav_search.planning.paths.swath import fixed_strip
 from uav_search.planning.registry import PATH_PLANNERS, load_path_planner
 from uav_search.studies.sorties.score import Camera, StillTargets, found_by
@@ -120,3 +123,30 @@ def test_the_strip_is_the_cameras_own(camera, width_m, ahead_m):
     strip = fixed_strip(find_mission(sensor={"camera": {**CAMERA, **camera}}), "uav1")
     assert (strip.width_m, strip.p_detect) == pytest.approx((width_m, 0.8), rel=0.02)
     assert strip.aim_m == pytest.approx(ahead_m, abs=1.5)
+
+
+def scans(height_m=45, rate_dps=90, speed_mps=10):
+    camera = {**CAMERA, "gimbal": {"max_rate_dps": rate_dps}, "max_range_m": 80}
+    return Scans(find_mission(sensor={"camera": camera}), "uav1", height_m, speed_mps)
+
+
+def test_a_slow_gimbal_or_a_forest_narrows_the_scan():
+    usual = scans()
+    assert 110 < usual.strip(steered=True).width_m < 2 * (80**2 - 45**2) ** 0.5
+    assert usual.strip(steered=False).width_m == pytest.approx(SWATH_M * 45 / 70, rel=0.01)
+    assert scans(rate_dps=20).strip(steered=True).width_m < 0.85 * usual.strip(steered=True).width_m
+    in_the_open, in_forest = (aim_of(usual.usual(canopy).stares_rad[0])[0] for canopy in (0, 0.8))
+    assert in_forest < in_the_open - 0.05
+
+
+def test_stares_go_to_a_trail_on_one_side():
+    slow = scans(rate_dps=20)
+    assert slow.best_for(np.ones_like(slow.left_m)) == slow.usual().stares_rad
+    assert all(left_rad > 0.3 for left_rad, _ in slow.best_for(0.05 + (np.abs(slow.left_m - 55) < 10)))
+
+
+def test_the_advice_is_to_fly_lower_with_a_gimbal():
+    fixed, steered = (advise(find_mission(), steered, highest_m=120) for steered in (False, True))
+    # A person is 7.5 pixels across at 82 m.
+    assert 70 <= fixed.height_m <= 82 and steered.height_m < 55 and steered.battery_km2 > 1.8 * fixed.battery_km2
+    assert advise(find_mission(), False, highest_m=50).height_m == 50

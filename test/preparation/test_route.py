@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from shapely import LineString, Point, Polygon
+from shapely import LineString, Point, Polygon, union_all
 from support.maps import box, metres, plan, polygon, refusal, typed, write_geojson, write_geotiff
 
 HORSESHOE = [(0, 0), (300, 0), (300, 300), (210, 300), (210, 90), (90, 90), (90, 300), (0, 300)]
@@ -63,3 +63,14 @@ def test_the_route_fits_the_battery_and_the_autopilot(tmp_path):
 
     (tmp_path / "base.yaml").write_text("flight: {endurance_s: 40}")
     assert "battery" in refusal(area, *options)
+
+
+def test_vehicles_and_batteries_divide_the_ground(tmp_path):
+    area = write_geojson(tmp_path / "a.json", polygon("a", box(0, 0, 700, 700)))
+    (tmp_path / "base.yaml").write_text("flight: {endurance_s: 350}")
+    launches = "--launch", typed((330, 350)), "--launch", typed((370, 350))
+    plan(area, "--base", "base.yaml", *launches, "--batteries", 2, "--export-route", "route.plan")
+    tracks = [LineString(waypoints(path)[:, :2]) for path in tmp_path.glob("route*.plan")]
+    assert len(tracks) == 4 and all(900 < track.length < 8 * 280 for track in tracks)
+    strips = [track.buffer(25) for track in tracks]
+    assert union_all(strips).area > 0.75 * sum(strip.area for strip in strips)

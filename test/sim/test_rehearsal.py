@@ -10,6 +10,7 @@ from uav_search.events.vehicle import Phase
 from uav_search.formats.mission_file import load_mission
 from uav_search.mission.fleet_size import with_fleet_size
 from uav_search.mission.mission import Mission
+from uav_search.mission.site_checks import check_site
 from uav_search.sim.rehearsal import Rehearsal
 
 
@@ -63,7 +64,7 @@ def test_a_clue_is_acknowledged_and_draws_a_vehicle():
 @pytest.mark.parametrize("size", [1, 3, 8])
 def test_the_default_mission_takes_any_fleet(size):
     mission = with_fleet_size(load_mission(), size)
-    mission.site.check()
+    check_site(mission.site)
     assert mission.names == [f"uav{number}" for number in range(1, size + 1)]
 
 

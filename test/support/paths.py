@@ -83,6 +83,9 @@ class Watched:
     def events(self, kind, vehicle=None):
         return [event for name, event, _ in self.log if isinstance(event, kind) and vehicle in (None, name)]
 
+    def last(self, kind):
+        return next((event for _, event, _ in reversed(self.log) if isinstance(event, kind)), None)
+
     def place(self, name="uav1"):
         return complex(*self.rehearsal.true_pose(name).position_m[:2])
 

@@ -19,13 +19,13 @@ OTHER_ITEMS = 3  # take-off, speed and landing
 Waypoint = tuple[float, float, float]  # east, north and up in the map frame
 
 
-def dump_route(mission: Mission, waypoints: Sequence[Waypoint], radii_m: Sequence[float] = ()) -> str:
+def dump_route(mission: Mission, waypoints: Sequence[Waypoint], radii_m: Sequence[float]) -> str:
     """The waypoints start and end above the launch point. The autopilot starts each turn its radius before it.
 
     Heights are above home, so an error in the ground's elevation does not change the clearance. The route ends by
     landing, since the autopilot's Return flies straight through no-fly zones.
     """
-    site, radii_m = mission.site, radii_m or [1.0] * len(waypoints)
+    site = mission.site
     home_up_m = site.ground.up_m(*waypoints[0][:2])
 
     def wgs84(point: Point) -> list[float]:

@@ -10,6 +10,7 @@ import numpy as np
 from shapely import LineString, distance, points
 
 from uav_search.belief.belief import Belief
+from uav_search.belief.lattice import Floats
 from uav_search.errors import InputError
 from uav_search.events.paths import PathProgress
 from uav_search.events.search import Observation
@@ -24,7 +25,7 @@ from uav_search.planning.paths.costs import TURNS_RAD
 from uav_search.planning.paths.itinerary import Itinerary
 from uav_search.planning.paths.outlook import Outlook
 from uav_search.planning.paths.problem import Strip
-from uav_search.planning.paths.raster import Floats, Raster, as_complex, as_point
+from uav_search.planning.paths.raster import Raster, as_complex, as_point
 from uav_search.planning.paths.swath import fixed_strip
 from uav_search.planning.registry import flies_paths, load_path_planner
 from uav_search.seeds import derive_seed
@@ -223,7 +224,3 @@ def _at_layer(site: Site, path: list[Point], layer_m: float) -> list[Waypoint]:
             share = along_m / length_m
             waypoints.append((a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share, up_m + layer_m))
     return waypoints
-
-
-def plan_route(mission: Mission) -> Route:
-    return plan_routes(mission)[0]

@@ -9,8 +9,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_search.belief.lattice import Floats
 from uav_search.planning.paths.problem import NEAR_STEPS, Problem
-from uav_search.planning.paths.raster import Floats, Points
+from uav_search.planning.paths.raster import Points
 
 TURNS_RAD = np.radians([0, 8, -8, 22, -22, 45, -45, 70, -70, 90, -90])
 NEIGHBOURHOOD_STEPS = 3.0

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from shapely.geometry import LineString
 
+from uav_search.belief.lattice import Floats
 from uav_search.geo.rings import Point
 from uav_search.geo.shapes import lattice_inside
 from uav_search.geo.terrain import Relief
 from uav_search.mission.site import Site
 from uav_search.mission.travel import HOME_MARGIN, Travel
-from uav_search.planning.paths.raster import Floats, Points, Raster, as_pairs, as_point
+from uav_search.planning.paths.raster import Points, Raster, as_pairs, as_point
 
 HEADINGS = 24
 TURNS_RAD = np.linspace(0, math.pi, 13)

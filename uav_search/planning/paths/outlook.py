@@ -7,14 +7,14 @@ import numpy as np
 
 from uav_search.belief.belief import Belief
 from uav_search.belief.cover import gap_chance
-from uav_search.belief.lattice import Lattice, cell_lattice
+from uav_search.belief.lattice import Floats, Lattice, cell_lattice
 from uav_search.belief.sensor import SensorModel
 from uav_search.events.paths import PathProgress
 from uav_search.geo.rings import Point
 from uav_search.mission.mission import Mission
 from uav_search.planning.paths.costs import Costs, Region
 from uav_search.planning.paths.problem import Problem, Strip
-from uav_search.planning.paths.raster import Floats, Points, Raster, as_complex
+from uav_search.planning.paths.raster import Points, Raster, as_complex
 
 MOST_PIXELS = 160_000
 PIXELS_A_SWATH = 4

@@ -18,14 +18,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uav_search.belief.lattice import Floats
 from uav_search.planning.paths.costs import Costs
-from uav_search.planning.paths.raster import Floats, Points, Raster
+from uav_search.planning.paths.raster import Points, Raster
 
 EARLY = 0.3
 DISC_SWATHS = 0.55  # the radius of the disc that stands for a step's ground; it has about the same area
 # What a turn loses, for each square radian, in steps over the ground there and over ordinary ground. It cuts its
 # corner, swings the image and tilts a fixed camera.
-TURN_LOSS, TURN_PENALTY = 0.05, 0.02
+TURN_LOSS, TURN_PENALTY = 0.05, 0.06
 CLOSED_PENALTY = 3.0  # for a step outside the airspace, in steps over the best ground
 NEAR_STEPS = 1.5  # steps whose middles are further apart share no ground
 MOST_STEPS = 256  # of a horizon

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from uav_search.belief.lattice import Floats
 from uav_search.geo.terrain import bilinear
 
-Floats = NDArray[np.floating[Any]]
-Points = NDArray[np.complexfloating[Any, Any]]
+Points = NDArray[Any]  # complex, of single or double precision
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
+from uav_search.belief.lattice import Floats
 from uav_search.planning.paths.problem import Problem
-from uav_search.planning.paths.raster import Floats, Points
+from uav_search.planning.paths.raster import Points
 
 BEARINGS = 12  # in half a turn
 SIDE_CELLS = 96  # at most, across the turned map
@@ -27,7 +28,7 @@ def best_rectangles(problem: Problem, start: complex, spacing_m: float, corner_s
     cell_m = max(spacing_m / 2, 2 * radius_m / SIDE_CELLS)
     edges_m = np.arange(-radius_m, radius_m + cell_m, cell_m)
     centres = (edges_m[:-1] + cell_m / 2) + 1j * (edges_m[:-1, None] + cell_m / 2)
-    found = []
+    found: list[tuple[float, int, complex, int, complex, complex]] = []
     for along in np.exp(1j * math.pi * np.arange(BEARINGS) / BEARINGS):
         values = density.at(middle + centres * along)
         table = np.pad(values.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
@@ -49,8 +50,17 @@ def best_rectangles(problem: Problem, start: complex, spacing_m: float, corner_s
             far_rows, far_cols = rows + left * LANE_COUNTS * spacing_m / cell_m, cols + ahead * lengths_m / cell_m
             worth = _share(table, rows, cols, far_rows, far_cols) + on_the_way
             corner, lanes = np.unravel_index(worth.argmax(), worth.shape)
-            shape = LANE_COUNTS[lanes], ahead * along * lengths_m[corner, lanes], left * 1j * along * spacing_m
-            found.append((float(worth[corner, lanes]), len(found), corners[corner, 0] + shape[2] / 2, *shape))
+            lane, spacing = ahead * along * lengths_m[corner, lanes], left * 1j * along * spacing_m
+            found.append(
+                (
+                    float(worth[corner, lanes]),
+                    len(found),
+                    corners[corner, 0] + spacing / 2,
+                    int(LANE_COUNTS[lanes]),
+                    lane,
+                    spacing,
+                )
+            )
     return [lanes_from(*best[2:]) for best in sorted(found, reverse=True)[:count] if best[4]]
 
 

@@ -2,8 +2,9 @@
 
 A scan is a cycle of stares at one tilt, panned along an arc ahead of the vehicle. Its lateral range curve follows from
 laying each stare's footprint where the vehicle has got to by then, given the gimbal's slews. Ground counts only where
-the detector works as well as it does straight down. Of hundreds of scans, the one that sweeps the most with the fewest
-gaps sets the lanes' spacing; along the way another may take its place, where the belief lies to one side.
+the detector works as well as it does straight down. Of hundreds of scans, the one whose curve has the largest
+sum of squares sets the lanes' spacing, which favours a clear view with no gaps over a wider, patchy one. Along the
+way another may take its place, where the belief lies to one side.
 """
 
 import math
@@ -15,11 +16,11 @@ import numpy as np
 
 from uav_search.belief.cover import gap_chance
 from uav_search.belief.footprint import LOOKING_DOWN, product, turn
+from uav_search.belief.lattice import Floats
 from uav_search.belief.sensor import CLEAR_OFF_NADIR_RAD, working_range_m
 from uav_search.mission.mission import Mission
 from uav_search.mission.stares import Stare, slew_s
 from uav_search.planning.paths.problem import Strip
-from uav_search.planning.paths.raster import Floats
 from uav_search.planning.paths.swath import LevelGround, fixed_strip
 
 DWELL_S = 0.3  # on each stare, which gives a camera of 4 frames a second a sharp one
@@ -50,7 +51,7 @@ class Scans:
         self._fixed = fixed_strip(mission, vehicle, height_m)
         self.gimbal = mission.sensor.camera and mission.sensor.camera.gimbal
         self._speed_mps = speed_mps or mission.flight.speed_mps
-        self._curves: dict[tuple[_Cycle, int], tuple[Floats, Floats]] = {}
+        self._curves: dict[tuple[_Cycle, int], Floats] = {}
         self._usual: dict[int, _Cycle] = {}
         self._tables: dict[int, Floats] = {}
         self.reach_m = 0.0  # over the ground
@@ -71,21 +72,19 @@ class Scans:
         """The stares for ground that has this chance of holding a target at each of `left_m`."""
         usual = self._usual_cycle(step := round(canopy / CANOPY_STEP))
         if step not in self._tables:
-            self._tables[step] = np.array([self._curve(cycle, step)[0] for cycle in self._lopsided])
+            self._tables[step] = np.array([self._curve(cycle, step) for cycle in self._lopsided])
         found = self._tables[step] @ chance
-        aside = found.max() > ASIDE_GAIN * (self._curve(usual, step)[0] @ chance)
+        aside = found.max() > ASIDE_GAIN * (self._curve(usual, step) @ chance)
         return self._stares(self._lopsided[found.argmax()] if aside else usual)
 
     def _usual_cycle(self, step: int) -> _Cycle:
         if step not in self._usual:
             middle = len(PANS_RAD) // 2
-            arcs = [(0,)] + [(-pan, pan) for pan in range(1, middle + 1)]
-            arcs += [(-pan, 0, pan) for pan in range(4, middle + 1)] + [
-                (-pan, 0, pan, 0) for pan in range(4, middle + 1)
-            ]
-            arcs += [(-pan, -(pan // 3), pan // 3, pan) for pan in range(6, middle + 1)]
+            arcs: list[tuple[int, ...]] = [(0,)]
+            for pan in range(1, middle + 1):
+                arcs += [(-pan, pan), (-pan, 0, pan), (-pan, 0, pan, 0), (-pan, -(pan // 3), pan // 3, pan)]
             cycles = [_Cycle(tilt, tuple(middle + pan for pan in arc)) for tilt in range(TILTS) for arc in arcs]
-            self._usual[step] = max(cycles, key=lambda cycle: float(np.dot(*self._curve(cycle, step))))
+            self._usual[step] = max(cycles, key=lambda cycle: float(np.square(self._curve(cycle, step)).sum()))
         return self._usual[step]
 
     @cached_property
@@ -94,7 +93,7 @@ class Scans:
         return [_Cycle(tilt, tuple(sorted(set(pans)))) for pans in pairs for tilt in range(TILTS)]
 
     def _scan(self, cycle: _Cycle, step: int) -> Scan:
-        curve = self._curve(cycle, step)[0]
+        curve = self._curve(cycle, step)
         if not curve.any():
             return Scan((), self._fixed)
         seen = self._views[cycle.tilt, list(cycle.pans)].sum(axis=(0, 1))
@@ -106,8 +105,8 @@ class Scans:
         pans_rad = PANS_RAD[list(cycle.pans)]
         return tuple((math.atan(out * math.sin(pan)), math.atan(out * math.cos(pan))) for pan in pans_rad)
 
-    def _curve(self, cycle: _Cycle, step: int) -> tuple[Floats, Floats]:
-        """At each of `left_m`: the chance of detection, and the share of the ground that comes into view."""
+    def _curve(self, cycle: _Cycle, step: int) -> Floats:
+        """The chance of detection at each of `left_m`."""
         if (cycle, step) not in self._curves:
             assert self.gimbal
             aims = [(0.0, float(PANS_RAD[pan])) for pan in cycle.pans]
@@ -120,7 +119,7 @@ class Scans:
             views = self._views[cycle.tilt, list(cycle.pans)] * self._through_trees(step)
             views = np.concatenate([views, np.zeros((len(views), SIDE, 1), views.dtype)], axis=2)  # for out of range
             chances = views[np.arange(len(views))[:, None], :, columns].reshape(-1, PHASES, SIDE).max(axis=0)
-            self._curves[cycle, step] = chances.mean(axis=0), (chances > 0).mean(axis=0)
+            self._curves[cycle, step] = chances.mean(axis=0)
         return self._curves[cycle, step]
 
     def _through_trees(self, step: int) -> Floats | float:

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from uav_search.belief.footprint import Mount, Quaternion, turn
+from uav_search.belief.lattice import Floats
 from uav_search.belief.sensor import SensorModel, optics_of
 from uav_search.mission.mission import Mission
 from uav_search.mission.travel import nose_offset_rad
 from uav_search.planning.paths.costs import FAR_OFF_M
 from uav_search.planning.paths.problem import Strip
-from uav_search.planning.paths.raster import Floats, Points, as_pairs, as_point
+from uav_search.planning.paths.raster import Points, as_pairs, as_point
 
 SAMPLES = 241  # along each side of the ground that is tried
 BLIND_WIDTH_M = 20.0  # for a camera that can detect nothing, whose vehicle still needs a path

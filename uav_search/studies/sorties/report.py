@@ -82,7 +82,8 @@ def _sensor(mission: Mission) -> tuple[Camera, Callable[[Floats, Floats, Floats]
     def shown(places_m: Floats, ranges_m: Floats, cosines: Floats) -> Floats:
         share = np.ones(len(ranges_m))
         if not optics.square_m:
-            share *= np.interp(optics.target_size_m * optics.focal_px / ranges_m, *zip(*optics.curve, strict=True))
+            pixels, shares = np.transpose(optics.curve)
+            share *= np.interp(optics.target_size_m * optics.focal_px / ranges_m, pixels, shares)
         if canopy:
             cosines = np.ones_like(cosines) if optics.square_m else cosines.clip(0.1)
             share *= gap_chance(canopy.closure(*places_m), cosines.astype(np.float32))
