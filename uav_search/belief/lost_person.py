@@ -64,7 +64,8 @@ class LostPerson:
     def rings_m(self) -> Rings:
         """As limited by the time missing."""
         distances_m = np.geomspace(0.1, 1.01 * self.found_within_m[-1], 4000)
-        return tuple(np.interp(RING_SHARES, self.share_within(distances_m), distances_m).tolist())
+        near, median, far, farthest = np.interp(RING_SHARES, self.share_within(distances_m), distances_m).tolist()
+        return near, median, far, farthest
 
     @property
     def walking(self) -> float:

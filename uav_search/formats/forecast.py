@@ -37,17 +37,16 @@ def read_forecast(path: Path, most: int) -> list[Particle]:
         content = read_limited(path, MAX_BYTES, _TOO_LARGE)
         try:
             with netCDF4.Dataset("forecast", memory=content or b" ") as file:
-                owners, *columns = _positions(file)
+                owners, unix_s, longitudes_deg, latitudes_deg = _positions(file)
         except InputError:
             raise
         except (OSError, RuntimeError, ValueError, TypeError, OverflowError):
             raise InputError("is not NetCDF, or is damaged; give the file that the drift model wrote") from None
-        known = np.isfinite(columns[0]) & (np.abs(columns[1]) <= 360) & (np.abs(columns[2]) <= 90)
+        known = np.isfinite(unix_s) & (np.abs(longitudes_deg) <= 360) & (np.abs(latitudes_deg) <= 90)
         known &= np.isin(owners, np.random.default_rng(0).permutation(np.unique(owners[known]))[:most])
-        owners, unix_s, longitudes_deg, latitudes_deg = (column[known] for column in (owners, *columns))
-        if not known.any() or np.ptp(unix_s) == 0:
+        if not known.any() or np.ptp(unix_s[known]) == 0:
             raise InputError("holds no positions at two or more times; run the drift model for longer")
-    order = np.lexsort((unix_s, owners))
+    order = np.flatnonzero(known)[np.lexsort((unix_s[known], owners[known]))]
     parts = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1)
     return [Particle(unix_s[part], longitudes_deg[part], latitudes_deg[part]) for part in parts]
 
@@ -90,7 +89,7 @@ def _values(variable: Any) -> Floats:
 def _unix_s(times: Any) -> Floats:
     units = str(getattr(times, "units", ""))
     try:
-        zero, one = netCDF4.num2date([0, 1], units, "proleptic_gregorian", only_use_cftime_datetimes=False)
+        zero, one = np.asarray(netCDF4.num2date([0, 1], units, "proleptic_gregorian", only_use_cftime_datetimes=False))
         return zero.replace(tzinfo=timezone.utc).timestamp() + (one - zero).total_seconds() * _values(times)
     except (ValueError, TypeError):
         raise InputError(f"has times in {units!r:.60}; write them like 'seconds since 1970-01-01'") from None

@@ -52,12 +52,13 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _number(value: float, text: str) -> float | Number:
-    return value if str(value) == text else Number(value, text)
+def _number(loader: Any, node: Any) -> float | Number:
+    value = int(node.value) if node.tag == _TAG + "int" else loader.construct_yaml_float(node)
+    return value if str(value) == node.value else Number(value, node.value)
 
 
-_Loader.add_constructor(_TAG + "int", lambda loader, node: _number(int(node.value), node.value))
-_Loader.add_constructor(_TAG + "float", lambda loader, node: _number(loader.construct_yaml_float(node), node.value))
+_Loader.add_constructor(_TAG + "int", _number)
+_Loader.add_constructor(_TAG + "float", _number)
 
 
 class _Dumper(yaml.CSafeDumper):

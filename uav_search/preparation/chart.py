@@ -92,7 +92,7 @@ def shapes_near(frame: MapFrame, features: Sequence[F], bounds_m: Bounds) -> lis
     west_m, south_m, east_m, north_m = shapely.bounds(shapes).reshape(-1, 4).T
     near = (west_m <= bounds_m[2]) & (east_m >= bounds_m[0]) & (south_m <= bounds_m[3]) & (north_m >= bounds_m[1])
     near &= np.hypot(east_m - west_m, north_m - south_m) < 10 * MAX_EXTENT_M  # the far side of the Earth wraps round
-    return [(features[index], shapely.make_valid(shapes[index])) for index in np.flatnonzero(near)]
+    return [(features[index], shapely.make_valid(shapes[index])) for index in np.flatnonzero(near).tolist()]
 
 
 def _in_degrees(feature: Region | Line | Marker) -> BaseGeometry:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from uav_search.belief.lattice import Floats
 from uav_search.errors import InputError
 from uav_search.formats.areas.features import Region
 from uav_search.formats.raster_files import Tile, read_tiles
@@ -43,7 +43,7 @@ def lay_cover(request: Request, frame: MapFrame, bounds_m: Bounds) -> CoverSetti
     )
 
 
-def _shares(tile: Tile, cover: Cover, classes: list[float]) -> NDArray[np.float32]:
+def _shares(tile: Tile, cover: Cover, classes: list[float]) -> Floats:
     """From a map of classes, a mask, or the canopy in shares of 1 or in percent."""
     values = tile.raster.values
     distinct = np.unique(values[~np.isnan(values)])

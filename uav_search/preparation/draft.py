@@ -10,7 +10,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from uav_search.errors import InputError, SettingError
-from uav_search.formats.areas.features import Marker, Region
+from uav_search.formats.areas.features import Marker, region_of
 from uav_search.geo.rings import Point
 from uav_search.geo.shapes import cells_shape, grown, polygons_of, rings_of
 from uav_search.mission.area import SEARCHED, SKIPPED, AreaSettings, Place, Zone
@@ -127,8 +127,7 @@ def _closing(request: Request, chart: Chart, steep: list[Polygon]) -> Request:
         )
     if not times:
         request.notes.append(f"Ground too steep to follow within {limit} of it is closed. A lower --height opens more.")
-    rings = [[np.column_stack(chart.frame.projection(*zone.exterior.xy, inverse=True))] for zone in steep]
-    request.no_fly = [*request.no_fly, Region(TOO_STEEP, rings)]
+    request.no_fly = [*request.no_fly, region_of(TOO_STEEP, chart.frame, shapely.MultiPolygon(steep))]
     return request
 
 

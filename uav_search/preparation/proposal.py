@@ -12,7 +12,7 @@ from uav_search.belief.lost_person_footing import FootingMap
 from uav_search.belief.scenarios import clue_trajectories
 from uav_search.errors import InputError
 from uav_search.events.search import Clue
-from uav_search.formats.areas.features import Line, Marker, Region
+from uav_search.formats.areas.features import Line, Marker, Region, region_of
 from uav_search.geo.frames import MapFrame
 from uav_search.geo.rings import Point
 from uav_search.mission.prior import LastKnown
@@ -60,7 +60,7 @@ def propose_area(request: Request) -> tuple[Region, Marker]:
             f"the target is most likely near {frame.describe(*middle)}, {away_m / 1000:,.1f} km from the launch point, "
             f"and the fleet can search out to {reach_m / 1000:.1f} km; give a nearer --launch"
         )
-    return Region(NAME, [[np.column_stack(frame.projection(*area.exterior.xy, inverse=True))]]), launch
+    return region_of(NAME, frame, area), launch
 
 
 def _round_the_particles(

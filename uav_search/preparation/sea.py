@@ -78,7 +78,8 @@ def forecast_clue(path: Path, age_s: float | None, notes: list[str]) -> LastKnow
             ]
         ).swapaxes(1, 2)
         middle_m = tracks_m.mean(axis=0)
-        frame = MapFrame(*(round(float(degrees), DECIMALS) for degrees in frame.to_wgs84(*middle_m[0])), 0.0)
+        latitude_deg, longitude_deg = np.round(frame.to_wgs84(*middle_m[0]), DECIMALS).tolist()
+        frame = MapFrame(latitude_deg, longitude_deg, 0.0)
     if not np.abs(tracks_m).max() < MAX_EXTENT_M:
         raise InputError(f"{path} spreads over more than {MAX_EXTENT_M / 1000:.0f} km; forecast one object at a time")
 

@@ -18,7 +18,7 @@ BESIDE_M = 100.0
 
 def pick_launch(request: Request, chart: Chart, free: Polygon, room_m: float) -> Point | None:
     """None if anywhere beside the area will do."""
-    proposed = request.proposed_launch and chart.point(request.proposed_launch)
+    proposed = chart.point(request.proposed_launch) if request.proposed_launch else None
     if proposed and not grown(free, -room_m).contains(shapely.Point(proposed)):
         proposed = None
     if proposed and request.missing:

@@ -146,7 +146,8 @@ class TeamMap:
         alone = [
             at for at in markers if not len(drawn.query(shapely.Point(at.longitude_deg, at.latitude_deg), "within"))
         ]
-        if widened := [*(line for line in lines if not line.width_m), *alone]:
+        widened: list[Shape | Marker] = [*(line for line in lines if not line.width_m), *alone]
+        if widened:
             self._notes.append(f"The air is closed {width_m / 2:g} m round {listed(widened)}; see --no-fly-width.")
         return zones + [circle(marker, width_m / 2) for marker in alone]
 
@@ -154,7 +155,7 @@ class TeamMap:
         """What to stay inside and what to keep out of: a region of this map, or another file's fence."""
         if matching(self.found.regions, source):
             return self.use([named(self.found.regions, source, "region")]), []
-        if matching([*self.found.lines, *self.found.markers], source):
+        if matching(self.found.lines, source) or matching(self.found.markers, source):
             raise InputError(f"{source!r} encloses nothing; draw the fence as a polygon")
         other = self._other_file(source)
         if not other.fences and len(other.regions) != 1:

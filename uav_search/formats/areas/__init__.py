@@ -60,7 +60,8 @@ def _read_file(path: Path, found: MapFile) -> MapFile:
         files: dict[PurePath, bytes] = {path: _read(path)}
         maps = list(files)
         if files[path].startswith(archives.MAGIC):
-            files = {**archives.unpack(files[path], SUFFIXES + gdal_layers.SHAPEFILE_SUFFIXES, MAX_BYTES, TOO_LARGE)}
+            members = archives.unpack(files.pop(path), SUFFIXES + gdal_layers.SHAPEFILE_SUFFIXES, MAX_BYTES, TOO_LARGE)
+            files.update(members.items())
             if not (maps := [name for name in files if name.suffix.lower() in SUFFIXES]):
                 raise InputError(f"is an archive with no map in it; {FORMATS}")
         elif files[path].startswith((gdal_layers.SHAPEFILE_MAGIC, gdal_layers.GEOPACKAGE_MAGIC)):

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 from pyproj import Geod, Transformer
+from shapely.geometry.base import BaseGeometry
 
 from uav_search.errors import InputError
 from uav_search.formats.areas.kinds import LINEAR_KINDS, line_kind, polygon_kind, tagged_kind
@@ -87,18 +88,16 @@ class Line:
 
     def strip(self, side_m: float, ends: str = "round") -> Region:
         """The ground within `side_m` of the line. Its `ends` are round, flat or square."""
-        project = MapFrame(self.paths[0][0, 1], self.paths[0][0, 0], 0.0).projection
+        frame = MapFrame(self.paths[0][0, 1], self.paths[0][0, 0], 0.0)
         # Receivers log a point a second, and the time to offset a line grows with the square of its wiggles.
         tolerance_m = side_m / 100
-        lines = [shapely.LineString(np.column_stack(project(*path.T))).simplify(tolerance_m) for path in self.paths]
-        strips = shapely.buffer(lines, side_m, cap_style=ends, join_style="mitre" if ends == "square" else "round")
-        polygons = [
-            [np.column_stack(project(*ring.xy, inverse=True)) for ring in (part.exterior, *part.interiors)]
-            for part in polygons_of(shapely.union_all(strips))
+        lines = [
+            shapely.LineString(np.column_stack(frame.projection(*path.T))).simplify(tolerance_m) for path in self.paths
         ]
-        if not polygons:
+        strips = shapely.buffer(lines, side_m, cap_style=ends, join_style="mitre" if ends == "square" else "round")
+        if not (region := region_of(self.name, frame, shapely.union_all(strips))).polygons:
             raise InputError(f"the line {self.name!r} has no length; draw it again")
-        return Region(self.name, polygons, is_strip=True)
+        return replace(region, is_strip=True)
 
 
 @dataclass
@@ -211,6 +210,16 @@ def _follow_on(paths: Sequence[Path]) -> bool:
 
 def _gap_m(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
     return WGS84.inv(*one.tolist(), *other.tolist())[2]
+
+
+def region_of(name: str, frame: MapFrame, shape: BaseGeometry) -> Region:
+    """From polygons in a map frame."""
+
+    def degrees(ring: shapely.LinearRing) -> Path:
+        east_m, north_m = np.array(ring.coords).T
+        return np.column_stack(frame.projection(east_m, north_m, inverse=True))
+
+    return Region(name, [[degrees(part.exterior), *map(degrees, part.interiors)] for part in polygons_of(shape)])
 
 
 def circle(centre: Marker, radius_m: float) -> Region:
