@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from uav_search.flight.trajectory import NEGLIGIBLE_M, leg_between
+from uav_search.flight.pieces import NEGLIGIBLE_M, leg_between
 from uav_search.geo.rings import Point
 
 if TYPE_CHECKING:

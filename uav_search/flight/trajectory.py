@@ -7,38 +7,21 @@ difference of two of them, and a corner between unit directions u and w starts `
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import pairwise
-from typing import NamedTuple
 
+from uav_search.flight.pieces import (
+    NEGLIGIBLE_M,
+    Leg,
+    Piece,
+    distinct,
+    heads_for,
+    leg_between,
+    legs_and_turns,
+    state_at,
+    turn_between,
+)
 from uav_search.geo.rings import Point
 
-NEGLIGIBLE_M = 1e-6
 TURN_SAMPLES = 5
-
-
-class Piece(NamedTuple):
-    duration_s: float
-    east_m: float
-    north_m: float
-    east_mps: float
-    north_mps: float
-    east_mps2: float
-    north_mps2: float
-    target: int  # the index of the point that it heads for, among those last given
-
-
-class Leg(NamedTuple):
-    length_m: float
-    east: float  # the unit direction
-    north: float
-
-    def along(self, point: Point, distance_m: float) -> Point:
-        return point[0] + self.east * distance_m, point[1] + self.north * distance_m
-
-
-def leg_between(a: Point, b: Point) -> Leg:
-    length_m = math.dist(a, b)
-    return Leg(length_m, (b[0] - a[0]) / length_m, (b[1] - a[1]) / length_m)
 
 
 class Trajectory:
@@ -107,7 +90,7 @@ class Trajectory:
         time_s = self._elapsed_s
         for piece in self._pieces:
             while time_s < piece.duration_s:
-                states.append(_state(piece, time_s))
+                states.append(state_at(piece, time_s))
                 if len(states) > count:
                     return states
                 time_s += step_s
@@ -145,10 +128,10 @@ class Trajectory:
     def _keep_leg(self, points: Sequence[Point]) -> bool:
         first = self._pieces[0]
         turning = abs(first.east_mps * first.north_mps2 - first.north_mps * first.east_mps2) > NEGLIGIBLE_M
-        start, velocity = _state(first, first.duration_s if turning else self._elapsed_s)
+        start, velocity = state_at(first, first.duration_s if turning else self._elapsed_s)
         start_m = self._braking_m(velocity)
         if start_m > NEGLIGIBLE_M and not (
-            _heads_for(start, velocity, points[0]) and self._can_fly(start, start_m, points)
+            heads_for(start, velocity, points[0]) and self._can_fly(start, start_m, points)
         ):
             return False
         self._pieces = [first._replace(target=0)] if turning else []
@@ -163,7 +146,7 @@ class Trajectory:
         for _ in range(4):
             pivot = ahead.along(self.position, turn * braking_m)
             if math.dist(pivot, points[0]) > NEGLIGIBLE_M:
-                turn = _turn(ahead, leg_between(pivot, points[0]))
+                turn = turn_between(ahead, leg_between(pivot, points[0]))
         # From the second, any turn can be slowed for. The third stops, and needs no room to the side.
         for share in (1.02 * turn + 0.01, max(turn, 1.0), 1.0):
             pivot = ahead.along(self.position, share * braking_m)
@@ -174,16 +157,16 @@ class Trajectory:
 
     def _can_fly(self, start: Point, start_m: float, points: Sequence[Point]) -> bool:
         """Whether the first leg is long enough to slow down for what follows."""
-        path = _distinct(start, points)[0]
-        legs, turns = _legs_and_turns(path)
+        path = distinct(start, points)[0]
+        legs, turns = legs_and_turns(path)
         if not legs:
             return start_m <= NEGLIGIBLE_M
         exit_m = self._corner_speeds(path, legs, turns, start_m)[1]
         return legs[0].length_m - turns[1] * exit_m >= start_m - exit_m - 10 * NEGLIGIBLE_M
 
     def _plan(self, start: Point, start_m: float, points: Sequence[Point], first_target: int) -> None:
-        path, indices = _distinct(start, points)
-        legs, turns = _legs_and_turns(path)
+        path, indices = distinct(start, points)
+        legs, turns = legs_and_turns(path)
         speeds_m = self._corner_speeds(path, legs, turns, start_m) if legs else []
         self._last_leg_pieces = self._approach_pieces = 0
         for index, leg in enumerate(legs):
@@ -221,7 +204,7 @@ class Trajectory:
             self._elapsed_s, self._pace = 0.0, 1.0
             return
         self._elapsed_s, pace = elapsed_s, self._pace
-        self.position, (east_mps, north_mps) = _state(pieces[0], elapsed_s)
+        self.position, (east_mps, north_mps) = state_at(pieces[0], elapsed_s)
         self.velocity = east_mps * pace, north_mps * pace
         self.acceleration = (
             pieces[0].east_mps2 * pace * pace + east_mps * pace_rate,
@@ -231,7 +214,7 @@ class Trajectory:
     def _next_pace(self, piece: Piece, into_s: float, step_s: float, wanted: float) -> float:
         """At pace r the acceleration is `a r^2 + v r'`; this takes the largest r' that keeps it within the limit."""
         pace = self._pace
-        east_mps, north_mps = _state(piece, into_s)[1]
+        east_mps, north_mps = state_at(piece, into_s)[1]
         speed_squared = east_mps**2 + north_mps**2
         if speed_squared < NEGLIGIBLE_M:
             return wanted
@@ -248,7 +231,7 @@ class Trajectory:
         pieces = self._pieces
         if kept == len(pieces):
             return self.end, 0.0
-        position, velocity = _state(pieces[kept], 0.0 if kept else self._elapsed_s)
+        position, velocity = state_at(pieces[kept], 0.0 if kept else self._elapsed_s)
         del pieces[kept:]
         if not kept:
             self._elapsed_s = 0.0
@@ -285,9 +268,9 @@ class Trajectory:
     def _slow_room_m(self, corner: Point, before: Leg, after: Leg, room_m: float) -> float:
         """Shrink a turn, which slows it, until its speed is allowed all the way round."""
         while room_m > NEGLIGIBLE_M:
-            turn, share = self._corner(corner, before, after, room_m, room_m / _turn(before, after)), 1.0
+            turn, share = self._corner(corner, before, after, room_m, room_m / turn_between(before, after)), 1.0
             for step in range(TURN_SAMPLES):
-                position, (east_mps, north_mps) = _state(turn, turn.duration_s * step / TURN_SAMPLES)
+                position, (east_mps, north_mps) = state_at(turn, turn.duration_s * step / TURN_SAMPLES)
                 if (speed_mps := math.hypot(east_mps, north_mps)) > NEGLIGIBLE_M:
                     heading = east_mps / speed_mps, north_mps / speed_mps
                     share = min(share, self._allowed_mps(position, heading, speed_mps) / speed_mps)
@@ -336,40 +319,3 @@ class Trajectory:
 
     def _braking_m(self, velocity: Point) -> float:
         return math.hypot(*velocity) ** 2 / (2 * self._limit_mps2)
-
-
-def _heads_for(start: Point, velocity: Point, point: Point) -> bool:
-    ahead = leg_between((0.0, 0.0), velocity)
-    return math.dist(start, point) > NEGLIGIBLE_M and _turn(ahead, leg_between(start, point)) < 1e-4
-
-
-def _distinct(start: Point, points: Sequence[Point]) -> tuple[list[Point], list[int]]:
-    """The path without repeats, and for each leg the index of the point that it leads to."""
-    path, indices = [start], []
-    for index, point in enumerate(points):
-        if math.dist(path[-1], point) > NEGLIGIBLE_M:
-            path.append(point)
-            indices.append(index)
-    return path, indices
-
-
-def _legs_and_turns(path: Sequence[Point]) -> tuple[list[Leg], list[float]]:
-    legs = [leg_between(a, b) for a, b in pairwise(path)]
-    return legs, [0.0, *(_turn(before, after) for before, after in pairwise(legs)), 0.0]
-
-
-def _turn(before: Leg, after: Leg) -> float:
-    """Twice the sine of half the angle."""
-    return math.hypot(after.east - before.east, after.north - before.north)
-
-
-def _state(piece: Piece, time_s: float) -> tuple[Point, Point]:
-    """Position and velocity."""
-    _, east_m, north_m, east_mps, north_mps, east_mps2, north_mps2, _ = piece
-    return (
-        (
-            east_m + (east_mps + east_mps2 * time_s / 2) * time_s,
-            north_m + (north_mps + north_mps2 * time_s / 2) * time_s,
-        ),
-        (east_mps + east_mps2 * time_s, north_mps + north_mps2 * time_s),
-    )

@@ -84,12 +84,6 @@ class Site:
         self._airspaces: dict[str, Airspace] = {}
         self.frame = MapFrame(area.latitude_deg, area.longitude_deg, area.ground_amsl_m)
 
-    def check(self) -> None:
-        """Raise `SettingError` for anything that cannot be flown."""
-        from uav_search.mission.site_checks import check_site
-
-        check_site(self)
-
     @cached_property
     def grid(self) -> Grid:
         """A mask says which cells are searched. Without one, those that the fence and the zones leave room for are."""
