@@ -1,4 +1,4 @@
-"""How far the live page is behind eight vehicles, and what a report of a long flight costs."""
+"""How far the live page is behind eight vehicles, and what a report of six sorties costs."""
 
 import argparse
 import os
@@ -14,19 +14,15 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from uav_search.console.picture import Picture, reading_only
-from uav_search.events.fleet import SharedLooks
 from uav_search.events.vehicle import Pose
-from uav_search.formats.logbook import Logbook
 from uav_search.formats.mission_file import dump_mission
-from uav_search.formats.record import read_record
-from uav_search.formats.run_folder import Run, create_run_folder
 from uav_search.formats.settings_reader import read_settings
 from uav_search.mission.mission import Mission
 from uav_search.nodes.network import simulation_environment
 from uav_search.sim.rehearsal import Rehearsal
 
 UAV_SEARCH = (sys.executable, "-m", "uav_search")
+SORTIES = 6
 CLIMB_S = 60.0
 SETTLING_S = 5.0  # for ROS discovery
 # Notes, whenever the browser is about to paint, where the page has each vehicle.
@@ -40,14 +36,14 @@ SAMPLER = """() => {
 }"""
 
 
-def mission_of(side, duration_s):
+def mission_of(side, duration_s, **more):
     settings = {
         "duration_s": duration_s,
         "area": {"rows": side, "cols": side},
         "vehicles": [{"name": f"uav{number}"} for number in range(1, 9)],
         "flight": {"endurance_s": 10_000},
     }
-    return read_settings(Mission, settings, Path())
+    return read_settings(Mission, settings | more, Path())
 
 
 def lags_s(side, duration_s, folder):
@@ -99,30 +95,34 @@ def lags_s(side, duration_s, folder):
     return lags
 
 
-def rehearse_into(folder, duration_s):
-    mission = mission_of(100, duration_s)
-    run = Run(vehicles=tuple(mission.names), autopilot="rehearsal", started_unix_s=time.time())
-    logbook = Logbook(create_run_folder(folder, mission, run), mission, run, print)
-    Rehearsal(mission, logbook.add).run()
-    logbook.close()
+def rehearse_sorties(folder, duration_s):
+    """Six batteries over 9 km², after a walker whose clue makes the belief move. Gives the last run's folder."""
+    clue = {"place": {"east_m": 1200, "north_m": 900}, "radius_m": 200, "age_s": 1800, "speed_mps": 0.3}
+    mission = mission_of(100, duration_s, prior={"last_known": [clue]}, planner={"name": "survey", "objective": "find"})
+    (folder / "mission.yaml").write_text(dump_mission(mission))
+    for sortie in range(SORTIES):
+        resume = ["--resume", folder / str(sortie - 1)] if sortie else []
+        command = [*UAV_SEARCH, "rehearse", folder / "mission.yaml", "--out", folder / str(sortie), *resume]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return folder / str(SORTIES - 1)
 
 
-def measure_report(folder):
-    """The whole command, imports included, and the part of it that is reading the record."""
+def join_records(last):
+    """A folder whose one record holds every sortie, as a real fleet's `watch` keeps it."""
+    joined = shutil.copytree(last, last.with_name("joined"), ignore=shutil.ignore_patterns("*.mcap"))
+    for number, part in enumerate(sorted(last.parent.glob("[0-9]/record/*.mcap"))):
+        shutil.copy(part, joined / "record" / f"record_{number}.mcap")
+    return joined
+
+
+def measure_report(folder, what):
+    """The whole command, imports included."""
     before, started_s = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run([*UAV_SEARCH, "report", folder], check=True, stdout=subprocess.DEVNULL)
     wall_s, after = time.perf_counter() - started_s, resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    record = read_record(folder)
-    wanted = reading_only(Picture(record.mission).kinds - {SharedLooks})
-    started_s = time.process_time()
-    times_s = [time_s for time_s, _, _ in record.events(wanted)]
-    reading_s = time.process_time() - started_s
-    print(
-        f"report of {(times_s[-1] - times_s[0]) / 60:.0f} min, {len(times_s):,} events: {wall_s:.1f} s "
-        f"({cpu_s:.1f} s of CPU, {reading_s:.1f} s of it reading the record), "
-        f"{(folder / 'report.html').stat().st_size / 1e6:.2f} MB   target for an hour: under 10 s and 10 MB"
-    )
+    size_mb = (folder / "report.html").stat().st_size / 1e6
+    print(f"report of {what}: {wall_s:.1f} s ({cpu_s:.1f} s of processor time), {size_mb:.2f} MB")
 
 
 def main():
@@ -130,19 +130,20 @@ def main():
     parser.add_argument("--quick", action="store_true", help="shorter flights")
     parser.add_argument("--only", choices=["live", "report"])
     arguments = parser.parse_args()
-    print("eight vehicles, with the default planner and strategy")
     for side in () if arguments.only == "report" else (32, 100):
         with TemporaryDirectory() as folder:
             lags = lags_s(side, 10 if arguments.quick else 45, Path(folder))
         median_s, high_s, worst_s = np.percentile(lags, [50, 99, 100])
         print(
             f"live page, {side} x {side} cells: {median_s:.2f} s behind, 99th percentile {high_s:.2f} s, "
-            f"worst {worst_s:.2f} s   target: under 1 s"
+            f"worst {worst_s:.2f} s"
         )
-    for duration_s in () if arguments.only == "live" else (36, 360) if arguments.quick else (360, 3600):
+    if arguments.only != "live":
         with TemporaryDirectory() as folder:
-            rehearse_into(Path(folder), duration_s)
-            measure_report(Path(folder))
+            last = rehearse_sorties(Path(folder), 60 if arguments.quick else 900)
+            measure_report(last.with_name("0"), "the first sortie")
+            measure_report(last, "the sixth sortie")
+            measure_report(join_records(last), "six sorties in one record")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from pyproj import Transformer
 from support.commands import uav_search
-from support.console import MARKUP, TOKEN, record_flight, small_mission
+from support.console import MARKUP, TOKEN, places, record_flight, small_mission
 
 from uav_search.console.ground import Ground
 from uav_search.console.heat import HeatPacker, png_address
@@ -18,10 +18,6 @@ from uav_search.geo.coordinates import parse_position
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.xdist_group("browser")
-
-
-def places(*points):
-    return [{"east_m": east_m, "north_m": north_m} for east_m, north_m in points]
 
 
 def hillside(**changes):

@@ -207,14 +207,16 @@ def test_a_restart_keeps_the_picture_a_silent_vehicle_and_the_clue_that_waits_fo
     before = station.shown()
     station.stop()
     station.start()
-    station.fly(0.1)
     after = station.shown()
     for section in ("clues", "finds"):
         assert after["latest"][section].keys() == before["latest"][section].keys() != set()
-    assert [line["text"] for line in after["appended"]["log"]] == [line["text"] for line in before["appended"]["log"]]
+    assert after["latest"]["fleet"]["coverage"] == before["latest"]["fleet"]["coverage"]
+    assert before["latest"]["fleet"]["coverage"]["looked_at"] > 0.3
     assert after["appended"]["track/uav2"][-1][:2] == pytest.approx(before["appended"]["track/uav2"][-1][:2], abs=10)
 
     page.reload()
+    lines = sorted(before["appended"]["log"], key=lambda line: line["time_s"])
+    expect(page.locator("#log li")).to_contain_text([line["text"] for line in reversed(lines)])
     expect(page.locator("#alerts .error")).to_contain_text("uav2: not heard for 1")
     expect(card(page, "uav2")).to_contain_text("Last known: searching")
     expect(card(page, "uav2")).to_contain_text(f"{before['latest']['battery']['uav2']['remaining']:.0%}")

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from uav_search.console.orders import Orders
 from uav_search.events.core import Level
+from uav_search.events.orders import Assignment, Task
 from uav_search.events.search import Clue, FindStatus, OrderAck, Verdict
 
 FLEET = ["uav1", "uav2"]
@@ -39,3 +40,11 @@ def test_through_any_loss_every_vehicle_ends_with_the_last_verdict(seconds):
                     orders.acknowledge(name, OrderAck(0, order.order_id, True))
     assert [held.get(name) for name in FLEET] == [last, last]
     assert orders.due(FLEET, 1e9) == []
+
+
+def test_an_assignment_waits_for_its_own_vehicle_alone_and_not_for_long():
+    orders = Orders(FLEET)
+    orders.give(Assignment("uav2", Task.STAY, "find", order_id="a"), 0.0)
+    assert len(orders.due(FLEET, 0.0)) == 1 and orders.due(["uav1"], 5.0) == []
+    assert [delivery.describe()[0] for delivery in orders.expire(60.0)] == [Level.ERROR]
+    assert orders.due(FLEET, 60.0) == []

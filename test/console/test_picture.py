@@ -11,13 +11,14 @@ from shapely.geometry import LineString, Point
 from support.console import a_find, a_run, small_mission
 
 from uav_search.console.changes import ChangeLog
+from uav_search.console.footprints import Footprints
 from uav_search.console.ground import Ground
 from uav_search.console.picture import MAX_NODES, MAX_TEXT, Picture
 from uav_search.console.setting import describe_setting
 from uav_search.console.tracks import TOLERANCE_M, TrackThinner
 from uav_search.events.core import Health, Level, Notice
-from uav_search.events.fleet import SharedLooks
-from uav_search.events.search import BeliefMap, Clue, Intent, Looks, Observation
+from uav_search.events.paths import Path
+from uav_search.events.search import BeliefMap, Clue, Intent
 from uav_search.events.sensing import Finds
 from uav_search.events.simulation import TrueTargets
 from uav_search.events.vehicle import Battery, Pose, Waypoint
@@ -25,11 +26,16 @@ from uav_search.events.vehicle import Battery, Pose, Waypoint
 LEVEL = (0.0, 0.0, 0.0, 1.0)
 
 
+def changes_of(picture, version, now_s):
+    picture.work_up(now_s)
+    return picture.shown.since(version)
+
+
 def shown(*events, mission=None):
     picture = Picture(mission or small_mission())
     for at_s, (vehicle, event) in enumerate(events):
         picture.add(vehicle, event, float(at_s))
-    return picture.changes(0, len(events))
+    return changes_of(picture, 0, len(events))
 
 
 @given(st.lists(st.tuples(st.sampled_from(["put", "append", "read"]), st.sampled_from("abc"), st.integers())))
@@ -73,31 +79,13 @@ def test_a_straight_leg_needs_no_corners_and_a_silence_breaks_the_line():
     assert track.follow(700, 0, 70.0) == [(499, 998, True), (700, 0, False)]
 
 
-def test_coverage_multiplies_misses_and_counts_each_look_once():
-    mission = small_mission(sensor={"p_detect": 0.8}, area={"rows": 1, "cols": 2}, prior={"weights": ["3 1"]})
-    whole, half = Observation(0, False, 0, "uav1", 1), Observation(0, False, 0, "uav2", 1, coverage=0.5)
-    changes = shown(
-        ("uav1", Looks(0, 1, (whole,))),
-        ("uav1", SharedLooks(0, (half,))),
-        ("uav2", Looks(0, 1, (half, Observation(1, True, 0, "uav2", 2, coverage=0.25)))),
-        mission=mission,
-    )
-    assert list(changes.latest["heat"]["searched"].levels) == [88, 20]
-    assert changes.latest["fleet"]["coverage"] == {
-        "looked_at": pytest.approx(1.25 / 2),
-        "remaining": pytest.approx(0.75 * 0.2 * 0.6 + 0.25 * 0.8),
-    }
-
-
-def test_the_starting_probability_holds_the_last_known_position():
-    known = {"place": {"east_m": 135, "north_m": 75}, "radius_m": 10}
-    assert Picture(small_mission(prior={"last_known": [known]})).coverage.prior.argmax() == 14
-
-
-@pytest.mark.parametrize("planner", ["adaptive", "c-exp3", "a-plug-in-that-only-the-vehicles-have"])
-def test_the_starting_probability_is_the_missions_whatever_the_planner(planner):
-    mission = small_mission(planner={"name": planner}, area={"rows": 1, "cols": 2}, prior={"weights": ["3 1"]})
-    assert Picture(mission).coverage.prior.ravel() == pytest.approx([0.75, 0.25])
+def test_a_footprint_is_the_ground_in_the_image_and_turns_with_the_vehicle():
+    camera = {"horizontal_fov_deg": 90, "width_px": 600, "height_px": 300}
+    footprints, shown = Footprints(small_mission(sensor={"camera": camera})), [{"point": (10, 20)} for _ in range(2)]
+    for pose, facing in zip(shown, [LEVEL, (0.0, 0.0, 0.5**0.5, 0.5**0.5)], strict=True):
+        footprints.ask("uav1", Pose(0, (10.0, 20.0, 30.0), (0.0, 0.0, 0.0), facing), pose)
+    footprints.fill()
+    assert [np.abs(pose["footprint"]).tolist() for pose in shown] == [[[15, 30]] * 4, [[30, 15]] * 4]
 
 
 def test_the_belief_is_the_average_of_those_still_being_updated():
@@ -107,11 +95,11 @@ def test_the_belief_is_the_average_of_those_still_being_updated():
     picture = Picture(small_mission())
     picture.add("uav1", certain(1), 0.0)
     picture.add("uav2", certain(13), 1.0)
-    belief = picture.changes(0, 1.0).latest["heat"]["planner"]
+    belief = changes_of(picture, 0, 1.0).latest["heat"]["planner"]
     assert np.flatnonzero(list(belief.levels)).tolist() == [1, 13]
     assert belief.top * (belief.levels[1] / 100) ** 2 == pytest.approx(0.5, abs=0.01)
     picture.add("uav2", certain(13), 100.0)
-    belief = picture.changes(0, 100.0).latest["heat"]["planner"]
+    belief = changes_of(picture, 0, 100.0).latest["heat"]["planner"]
     assert (belief.top, np.flatnonzero(list(belief.levels)).tolist()) == (1.0, [13])
 
 
@@ -129,22 +117,25 @@ def test_numbers_that_cannot_be_drawn_are_left_out(bad):
         ("uav1", Waypoint(0, bad, 0.0)),
         ("uav1", Battery(0, bad, 16.0)),
         ("uav1", Intent(0, (-1, 15), (1.0, 1.0))),
-        ("uav1", Looks(0, 1, (Observation(0, False, coverage=bad), Observation(99, False)))),
+        ("uav1", Path(0, 1, ((bad, 0.0),))),
         ("uav1", BeliefMap(0, np.full((3, 5), math.nan, np.float32))),
         ("uav1", BeliefMap(0, np.ones((5, 3), np.float32))),
         ("uav1", Finds(0, (a_find(east_m=bad),))),
         ("", Clue(0.0, 0.0, bad)),
         ("", TrueTargets(0, ((bad, 0.0),))),
     )
-    assert (changes.latest, changes.appended) == (shown().latest | {"intent": {"uav1": []}, "targets": {"": []}}, {})
+    assert (changes.latest, changes.appended) == (
+        shown().latest | {"intent": {"uav1": []}, "path": {"uav1": []}, "targets": {"": []}},
+        {},
+    )
 
 
 def test_two_vehicles_finds_of_one_object_are_one_and_a_thumbnail_is_sent_once():
     picture = Picture(small_mission())
     picture.add("uav1", Finds(0, (a_find(thumbnail_jpeg=b"jpeg"),)), 0.0)
-    first = picture.changes(0, 0.0)
+    first = changes_of(picture, 0, 0.0)
     picture.add("uav2", Finds(0, (a_find(id="uav2-B", east_m=101.0, vehicles=("uav2",), last_seen_s=9.0),)), 1.0)
-    second = picture.changes(first.version, 1.0)
+    second = changes_of(picture, first.version, 1.0)
     assert first.latest["thumbnails"] == {"uav1-A": b"jpeg"}
     assert "thumbnails" not in second.latest
     assert [(find.number, find.vehicles) for find in second.latest["finds"].values()] == [(1, ("uav1", "uav2"))]

@@ -18,9 +18,10 @@ from uav_search.events.search import FindStatus
 from uav_search.events.sensing import Finds
 from uav_search.events.simulation import Mishap, MishapKind
 from uav_search.events.vehicle import FlightStatus, Phase
+from uav_search.formats.incident.opening import read_incident
 from uav_search.formats.logbook import Logbook
 from uav_search.formats.record import read_record
-from uav_search.formats.run_folder import Run, create_run_folder
+from uav_search.formats.run_folder import Run, RunFolder, create_run_folder
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.xdist_group("browser")
@@ -85,7 +86,7 @@ def test_the_replay_runs_on_through_a_clock_step_and_keeps_the_best_thumbnails(t
         events += [Finds(start_s, (find,)), *(FlightStatus(start_s + second, Phase.SEARCHING) for second in range(11))]
     run = Run(vehicles=("uav1",), autopilot="external", started_unix_s=1e9)
     log_events(tmp_path, [("uav1", event) for event in events], run=run)
-    replay = Replay(read_record(tmp_path), run)
+    replay = Replay(read_record(tmp_path), run, read_incident(RunFolder(tmp_path)))
     assert (len(replay.frames), replay.end_s) == (31, 30)
     assert list(describe_flight(read_record(tmp_path))["thumbnails"]) == ["0", "2"]
 
@@ -117,7 +118,7 @@ def test_the_result_says_how_each_flight_ended(tmp_path, page, status, level, wo
 def test_finds_are_counted_as_the_summary_counts_them_and_the_confirmed_come_first(tmp_path):
     kinds = [(FindStatus.REJECTED, 0.99), (FindStatus.UNCONFIRMED, 0.3), (FindStatus.UNCONFIRMED, 0.999)]
     finds = [
-        a_find(id=f"find{index}", east_m=30.0 * index, status=status, confidence=confidence)
+        a_find(id=f"find{index}", north_m=70.0 + 20 * (3 - index), status=status, confidence=confidence)
         for index, (status, confidence) in enumerate([*kinds, (FindStatus.CONFIRMED, 0.6)])
     ]
     log_events(tmp_path, [("uav1", Finds(1.0, tuple(finds)))])
@@ -127,7 +128,7 @@ def test_finds_are_counted_as_the_summary_counts_them_and_the_confirmed_come_fir
     assert words_in(report, "//*[@id='result']/*")[:3] == [
         "Found: 1 confirmed find, and 1 more to check",
         "Find 2, confirmed by the operator: within 4 m of 32T MT 65811 49535 (47.398372, 8.546919).",
-        "Find 1, 99% sure: within 4 m of 32T MT 65811 49535 (47.398372, 8.546919).",
+        "Find 1, 99% sure: within 4 m of 32T MT 65811 49535 (47.398552, 8.546919).",
     ]
 
 

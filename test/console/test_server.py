@@ -27,6 +27,7 @@ REQUESTS = {
     "/api/command": RETURN,
     "/api/verdict": {"find_id": "uav1-A", "status": "confirmed"},
     "/api/clue": CLUE,
+    "/api/assignment": {"vehicle": "uav1", "task": "stay", "find_id": "uav1-A"},
     "/api/place": {"place": [0, 0]},
 }
 
@@ -58,7 +59,7 @@ def test_every_request_needs_the_token_and_must_come_from_the_page_itself(flying
             assert (status, answered["Access-Control-Allow-Origin"]) == (expected, None), (path, headers)
     assert flying.commands == flying.orders == []
     assert [flying.request(path, body)[0] for path, body in REQUESTS.items()] == [200] * len(REQUESTS)
-    assert (len(flying.commands), len(flying.orders)) == (1, 2)
+    assert (len(flying.commands), len(flying.orders)) == (1, 3)
 
 
 def test_the_page_opens_by_the_machines_own_names_and_holds_nothing_secret(open_station):
@@ -82,6 +83,9 @@ def test_the_page_opens_by_the_machines_own_names_and_holds_nothing_secret(open_
         ("/api/clue", {**CLUE, "radius_m": -1}, 400, "radius_m"),
         ("/api/clue", {**CLUE, "position": "by the barn"}, 400, "cannot read the position"),
         ("/api/clue", {**CLUE, "position": "8.5462, 47.3984"}, 400, "latitude first"),
+        ("/api/withdrawal", {"id": "nothing"}, 400, "no clue"),
+        ("/api/effort", {"segment": 0, "searchers": "a", "p_detect": 0.5}, 400, "no segment"),
+        ("/api/assignment", {"vehicle": "uav3", "task": "search"}, 400, "unknown vehicle"),
         ("/api/changes?version=x", None, 400, "version"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

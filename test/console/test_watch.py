@@ -1,19 +1,21 @@
 """`uav-search watch` beside the real graph, in Chromium."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
 import yaml
 from support.commands import UAV_SEARCH, summary_in, write_mission
 from support.console import small_mission
-from support.graph import running_graph, wait_until
+from support.graph import PATIENCE_S, running_graph, wait_until
 
+from uav_search.console.listening import listen
 from uav_search.formats.ros.topics import TOPICS, Qos
 from uav_search.formats.run_folder import Run, create_run_folder
 from uav_search.nodes.network import simulation_environment
@@ -94,6 +96,36 @@ def test_an_operator_watches_confirms_a_find_and_brings_the_fleet_home(tmp_path,
         "the operator asked to return"
     }
     assert '"confirmed"' in (graph.folder / "finds.geojson").read_text()
+
+
+def test_the_page_of_a_run_serves_a_tablet_outlives_ctrl_c_and_makes_way_for_the_next(tmp_path, page, monkeypatch):
+    pytest.importorskip("rclpy")
+    pytest.importorskip("aiohttp")
+    from playwright.sync_api import expect
+
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    mission = write_mission(tmp_path, **MISSION, vehicles=[{"name": "uav1"}])
+    with running_graph(tmp_path, mission, "--watch", "--host", "localhost", "--port", 0) as graph:
+        link = wait_until(lambda: re.search(r"http://localhost:(\d+)/\S+", graph.output), "the link")
+        page.goto(link[0].replace("localhost", "127.0.0.1"))
+        expect(page.locator(".find[data-status=unconfirmed]")).to_have_count(1)
+        graph.process.send_signal(signal.SIGINT)
+        assert graph.process.wait(PATIENCE_S) == 1
+    page.reload()
+    expect(page.locator("#connection")).to_have_text("Ended")
+    lingering = psutil.Process(int((tmp_path / f"uav_search/console-{link[1]}.pid").read_text().split()[0]))
+    try:
+        expect(page.locator("#result h2")).to_have_text("1 possible find, not yet confirmed")
+        expect(page.locator("#result .error", has_text="uav1 not known to have landed")).to_have_count(1)
+        expect(page.get_by_role("link", name="Open the debrief")).to_be_visible()
+        page.get_by_role("button", name="Confirm").click()
+        page.locator("#ask-yes").click()
+        expect(page.locator("#replies .ok")).to_contain_text("saved")
+        assert '"confirmed"' in (graph.folder / "finds.geojson").read_text()
+        listen("127.0.0.1", int(link[1]), tmp_path / "uav_search").close()
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            lingering.kill()
 
 
 @contextmanager

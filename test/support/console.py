@@ -50,6 +50,10 @@ def small_mission(**changes):
     return read_settings(Mission, settings | changes, None)
 
 
+def places(*points):
+    return [{"east_m": east_m, "north_m": north_m} for east_m, north_m in points]
+
+
 def a_run(mission, vehicles=None):
     names = tuple(vehicles or mission.names)
     return Run(vehicles=names, autopilot="rehearsal", started_unix_s=NOON_UNIX_S, utc_offset_s=NOON_UNIX_S)
@@ -153,6 +157,7 @@ class Station:
 
     def shown(self):
         """All that a new page is given."""
+        self.wait(self.ground.assess())
         return json.loads(self.request("/api/changes")[2])["changes"]
 
     def fly_to(self, phase):

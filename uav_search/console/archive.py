@@ -3,6 +3,7 @@
 A run on this machine has a recorder. For a real fleet, `watch` is the recorder of a folder of its own.
 """
 
+import asyncio
 import os
 import threading
 import time
@@ -16,7 +17,8 @@ from uav_search.errors import InputError
 from uav_search.events.core import Event, Notice
 from uav_search.formats.incident.journal import Journal
 from uav_search.formats.incident.log import IncidentLog
-from uav_search.formats.incident.opening import read_journal
+from uav_search.formats.incident.opening import read_incident, read_journal
+from uav_search.formats.incident.results import write_results
 from uav_search.formats.logbook import Logbook
 from uav_search.formats.mission_file import dump_mission
 from uav_search.formats.record import Record
@@ -86,8 +88,18 @@ class Archive:
                 raise InputError(f"{self.folder.path} cannot be written to, so nothing was saved")
             write_report(self.folder.path, self._tiles, warn=lambda _: None)
 
+    async def bring_up_to_date(self) -> None:
+        """A recording of our own has no end at which its results would be written."""
+        if self._logbook:
+            self._logbook.flush()
+            await asyncio.to_thread(self._write_results)
+
+    def _write_results(self) -> None:
+        with self._amending:
+            write_results(self.folder.path, read_incident(self.folder), self.mission_s, self.run.simulated)
+
     def files(self) -> list[str]:
-        return [DEBRIEF, *(name for name in EXPORTS if (self.folder.path / name).is_file())]
+        return [DEBRIEF, *(name for name in EXPORTS if self._logbook or (self.folder.path / name).is_file())]
 
     def read(self, name: str) -> bytes:
         """One of `files`. The debrief is made afresh, since the run may not have written it yet."""

@@ -28,6 +28,11 @@ class ChangeLog:
         self._latest.pop((section, key), None)
         self._latest[section, key] = (self.version, value)
 
+    def update(self, section: str, key: str, value: Any) -> None:
+        """`put`, unless the value is there already."""
+        if self._latest.get((section, key), (0, None))[1] != value:
+            self.put(section, key, value)
+
     def append(self, section: str, item: Any) -> None:
         self.version += 1
         self._lists[section].append((self.version, item))

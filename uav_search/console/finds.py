@@ -28,10 +28,15 @@ class ListedFind(Struct):
     confidence: float
     moving: bool
     earlier: tuple[str, ...]
+    may_be: tuple[str, ...]  # the ids of finds that may be the same person
     sightings: int
     vehicles: tuple[str, ...]
     first_seen_s: float
     last_seen_s: float
+
+    @property
+    def name(self) -> str:
+        return f"find {self.number or self.id}"
 
     @property
     def counts(self) -> bool:
@@ -51,6 +56,9 @@ class FindList:
     @property
     def ranked(self) -> list[ListedFind]:
         return sorted(self.listed.values(), key=lambda find: (STANDINGS.index(find.standing), -find.confidence))
+
+    def links(self, find: ListedFind) -> list[ListedFind]:
+        return [self.listed[name] for name in find.may_be if name in self.listed]
 
     def add(self, vehicle: str, finds: Iterable[Find], at_s: float) -> list[ListedFind]:
         """Gives those that have changed."""
@@ -80,6 +88,7 @@ class FindList:
             confidence=min(round(find.confidence, 2), 0.99),
             moving=find.moving,
             earlier=find.earlier_mgrs,
+            may_be=find.may_be,
             sightings=find.sightings,
             vehicles=find.vehicles,
             first_seen_s=round(find.first_seen_s, 1),

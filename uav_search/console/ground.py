@@ -15,7 +15,7 @@ from pyproj import Proj
 from shapely.geometry import LineString, Polygon, box
 
 from uav_search.geo.coordinates import to_mgrs
-from uav_search.geo.rings import Point, Ring, ring_around
+from uav_search.geo.rings import Point, Ring
 from uav_search.mission.mission import Mission
 
 MARGIN = 0.06  # of the longer side, round the fence
@@ -60,7 +60,7 @@ class Ground:
     @cached_property
     def features(self) -> list[Feature]:
         """The lowest first. Of two labels in one place, the upper feature's is kept."""
-        features = [*self._contours(), *self._grid(), *self._landmarks(), *self._areas(), *self._last_known()]
+        features = [*self._contours(), *self._grid(), *self._landmarks(), *self._areas()]
         taken: list[tuple[float, float, float]] = []
         for count, feature in enumerate(feature for feature in reversed(features) if feature.label):
             (east_m, north_m), reach_m = feature.label_at, len(feature.label) * _LETTER * self.side_m / 2
@@ -107,12 +107,6 @@ class Ground:
                 yield Feature("marker", [], landmark.name, points[0])
             elif lines := self._clipped([points]):
                 yield Feature(landmark.kind, [_rounded(points)], landmark.name, _halfway(lines))
-
-    def _last_known(self) -> Iterator[Feature]:
-        for clue in self._site.clues:
-            place = clue.east_m, clue.north_m
-            ring = ring_around(place, clue.radius_m, 48)
-            yield Feature("last-known", [_rounded((*ring, ring[0]))], "Last known", place)
 
     def _contours(self) -> Iterator[Feature]:
         survey, step_m, zero_m = self._site.survey, self.contour_m, self._frame.altitude_amsl_m

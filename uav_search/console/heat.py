@@ -73,7 +73,7 @@ class HeatPacker(Struct):
 
     def _packed(self, ramp: str, values: NDArray[np.float64], top: float, power: int) -> HeatMap:
         levels = np.nan_to_num(np.rint(TOP_LEVEL * (values / top).clip(0, 1) ** (1 / power)), nan=OUTSIDE)
-        scale = "0", _chance(top / 2**power), _chance(top)
+        scale = "0", chance(top / 2**power), chance(top)
         rows, cols = values.shape
         spacing_m = self._block * self.spacing_m
         return HeatMap(ramp, rows, cols, spacing_m, levels.astype(np.uint8).tobytes(), top, power, scale)
@@ -112,5 +112,6 @@ def data_address(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _chance(share: float) -> str:
+def chance(share: float) -> str:
+    """To two figures, however small."""
     return np.format_float_positional(100 * share, precision=2, fractional=False, trim="-") + "%"

@@ -6,7 +6,9 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from uav_search.console.assessment import Place
 from uav_search.console.finds import ListedFind
+from uav_search.console.heat import chance
 from uav_search.console.picture import Picture
 from uav_search.events.core import Level
 from uav_search.events.vehicle import FlightStatus, Phase
@@ -29,12 +31,12 @@ class Outcome(Struct):
     flights: list[Remark]  # the worst first
 
 
-def describe_outcome(mission: Mission, picture: Picture, recorded: Collection[str]) -> Outcome:
+def describe_outcome(mission: Mission, picture: Picture, recorded: Collection[str], sorties: int) -> Outcome:
     """`recorded` are the vehicles that should have been heard."""
     finds = [find for find in picture.finds.ranked if find.counts]
     confirmed = sum(find.standing == "confirmed" for find in finds)
-    coverage = picture.coverage
-    details = [_where(find) for find in finds[:NAMED_FINDS]]
+    totals = picture.totals
+    details = [_where(find, picture.finds.links(find)) for find in finds[:NAMED_FINDS]]
     if len(finds) > NAMED_FINDS:
         details.append(f"And {len(finds) - NAMED_FINDS} more, listed with the finds.")
     if confirmed:
@@ -42,15 +44,25 @@ def describe_outcome(mission: Mission, picture: Picture, recorded: Collection[st
         kind, headline = "found", f"Found: {plural(confirmed, 'confirmed find')}{more}"
     elif finds:
         kind, headline = "possible", f"{plural(len(finds), 'possible find')}, not yet confirmed"
-    elif coverage.looked_at:
+    elif totals.looked_at:
         kind, headline = "none", "Nothing found"
     else:
         kind, headline = "unsearched", "Nothing was searched"
-    if coverage.looked_at:
+    if totals.looked_at:
+        outside = f", and {percent(totals.outside)} that it is outside the area" * (totals.outside >= 0.005)
         details.append(
-            f"{percent(coverage.looked_at)} of the area has been in view. The chance that a target is in the area and "
-            f"has not been seen is {percent(coverage.remaining)}."
+            f"{f'In {sorties} sorties, ' * (sorties > 1)}{percent(totals.looked_at)} of the area has been in view. "
+            f"The chance is {percent(totals.remaining)} that a target is in the area and has not been seen{outside}."
         )
+    if places := picture.advice.places:
+        when = (
+            "If anyone else is missing, search"
+            if confirmed
+            else "Check what was found, then search"
+            if finds
+            else "Search"
+        )
+        details.append(f"{when} next at {_place(places[0])}.")
     return Outcome(kind, headline, details, _flights(mission, picture, recorded))
 
 
@@ -74,12 +86,18 @@ def _in_words(span_s: float) -> str:
     return f"{span_s:.0f} s" if span_s < 120 else f"{span_s / 60:.0f} min"
 
 
-def _where(find: ListedFind) -> str:
+def _where(find: ListedFind, links: list[ListedFind]) -> str:
     sure = "confirmed by the operator" if find.standing == "confirmed" else f"{find.confidence:.0%} sure"
     return (
         f"Find {find.number}, {sure}: within {math.ceil(find.error_radius_m)} m of {find.reference} "
         f"({find.wgs84[0]:.6f}, {find.wgs84[1]:.6f}){', and moving when last seen' * find.moving}."
+        + "".join(f" It may be the same person as {other.name}." for other in links if other.counts)
     )
+
+
+def _place(place: Place) -> str:
+    within = f", in {place.segment}" * bool(place.segment)
+    return f"{place.reference}{within}: the {place.side_m:g} m square round it holds {chance(place.chance)}"
 
 
 def _flights(mission: Mission, picture: Picture, recorded: Collection[str]) -> list[Remark]:
@@ -90,7 +108,7 @@ def _flights(mission: Mission, picture: Picture, recorded: Collection[str]) -> l
     errors = (f"{line.vehicle}: {line.text}".removeprefix(": ") for line in picture.log if line.level is Level.ERROR)
     remarks = [Remark(Level.ERROR, text) for text in list(dict.fromkeys([*picture.mishaps, *errors]))[:NAMED_ERRORS]]
     remarks += [Remark(level, f"{', '.join(names)} {text}") for (level, text), names in endings.items()]
-    if warnings := {(line.vehicle, line.text) for line in picture.log if line.level is Level.WARN}:
+    if warnings := {(line.vehicle, line.text) for line in picture.log if line.is_fault and line.level is Level.WARN}:
         remarks.append(Remark(Level.WARN, f"{plural(len(warnings), 'warning')} along the way"))
     return sorted(remarks, key=lambda remark: -remark.level)
 

@@ -11,13 +11,20 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 from xstatic.pkg import leaflet
 
+from uav_search.console.heat import chance
 from uav_search.console.outcome import duration, percent, plural
 
 _SHARED_SCRIPTS = ("dom.js", "scene.js", "heat.js", "ground.js", "map.js", "panels.js")
 
 
 def live_page(tile_origin: str = "") -> str:
-    return _page("live", ("connection.js", "commands.js", "clue.js", "live.js"), f"'self' {tile_origin}", "'self'", {})
+    return _page(
+        "live",
+        ("connection.js", "commands.js", "clue.js", "advice.js", "live.js"),
+        f"'self' {tile_origin}",
+        "'self'",
+        {},
+    )
 
 
 def report_page(content: dict[str, Any]) -> str:
@@ -39,7 +46,7 @@ def _page(kind: str, scripts: tuple[str, ...], images_from: str, data_from: str,
     templates = Environment(
         loader=FunctionLoader(_static), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.filters.update(percent=percent, plural=plural, duration=duration, utc=_utc)
+    templates.filters.update(percent=percent, chance=chance, plural=plural, duration=duration, utc=_utc)
     code = {"style": Markup(style), "scripts": [Markup(library_script), Markup(own_script)]}
     return templates.get_template(f"{kind}.html").render(content, policy=policy, **code)
 

@@ -8,17 +8,25 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from uav_search.console.changes import ChangeLog, Changes
-from uav_search.console.coverage import Coverage
+from uav_search.belief.orders import AnyOrder, check_order, order_id
+from uav_search.console.assessment import Advice, Assessment, Totals
+from uav_search.console.changes import ChangeLog
+from uav_search.console.clues import ClueList, ListedClue
 from uav_search.console.finds import FindList, ListedFind
+from uav_search.console.footprints import Footprints
 from uav_search.console.heat import HeatPacker
 from uav_search.console.tracks import TrackThinner
+from uav_search.errors import InputError
 from uav_search.events.core import Event, Health, Level, Notice
-from uav_search.events.fleet import Sensing, SharedLooks
-from uav_search.events.search import BeliefMap, Clue, Intent, Looks, Verdict
+from uav_search.events.fleet import Sensing
+from uav_search.events.orders import Assignment
+from uav_search.events.paths import Path
+from uav_search.events.search import BeliefMap, Clue, Effort, Intent, Verdict, Withdrawal
 from uav_search.events.sensing import Finds
 from uav_search.events.simulation import Mishap, TrueTargets
-from uav_search.events.vehicle import Battery, FlightStatus, Phase, Pose, Waypoint
+from uav_search.events.vehicle import Battery, CameraPose, FlightStatus, Phase, Pose, Waypoint
+from uav_search.formats.incident.log import IncidentLog
+from uav_search.formats.incident.migration import MIGRATED_LOOKS
 from uav_search.formats.ros.topics import TOPICS
 from uav_search.geo.rings import Point
 from uav_search.mission.mission import Mission
@@ -27,6 +35,7 @@ MAX_TEXT = 400
 MAX_NODES = 16  # a vehicle
 MAX_RANGE_M = 1e6
 CELLS_AHEAD = 8
+CORNERS_AHEAD = 100
 MOVING_MPS = 0.5
 BELIEFS_AGREE_S = 30.0  # a vehicle's belief leaves the fleet's average when it is this much older than the newest
 MISMATCH = "The fleet is flying another area than this map shows. Start watch again with the fleet's mission file."
@@ -41,18 +50,25 @@ class LogLine(Struct):
     level: Level
     text: str
 
+    @property
+    def is_fault(self) -> bool:
+        """Preflight's cautions are about the plan, and say nothing of how the flight went."""
+        return self.level is not Level.OK and not self.text.startswith("preflight:")
+
 
 class Picture:
     """Each entry's `at` is when it arrived, on the caller's clock, because vehicles' clocks need not agree."""
 
     def __init__(self, mission: Mission, heat_every_s: float = 0.0, heat_pixels: int = 40_000) -> None:
         self.shown = ChangeLog()
-        self.coverage = Coverage(mission)
+        self.totals = Totals()
+        self.advice = Advice([], [])
+        self.footprints = Footprints(mission)
         self.finds = FindList(mission)
         self.heard_s: dict[str, float] = {}
         self.flights: dict[str, FlightStatus] = {}  # the latest, but a landing stands until the next take-off
         self.poses: dict[str, dict[str, Any]] = {}
-        self.clues: dict[str, dict[str, Any]] = {}
+        self.clues = ClueList(mission)
         self.mishaps: list[str] = []
         self.log: list[LogLine] = []
         self.mission_s = 0.0  # by the latest report
@@ -62,7 +78,7 @@ class Picture:
         self._thumbnails: dict[str, bytes] = {}
         self._nodes: dict[str, set[str]] = defaultdict(set)
         self._strangers: set[str] = set()
-        self._orders: set[str] = set()
+        self._orders = set(self.clues.listed)
         self._logged: set[tuple[str, Notice]] = set()
         self._new_poses: dict[str, tuple[float, Pose]] = {}
         self._beliefs: dict[str, tuple[float, BeliefMap]] = {}
@@ -70,7 +86,7 @@ class Picture:
         self._cells = HeatPacker(grid.open_mask, grid.cell_size_m, grid.cell_size_m, heat_pixels)
         self._heat_every_s = heat_every_s
         self._heat_due_s = -math.inf
-        self._belief_changed, self._coverage_changed = False, True
+        self._belief_changed = False
         self._folds: dict[type[Event], Callable[[str, Any, float], None]] = {
             Pose: self._pose,
             FlightStatus: self._status,
@@ -81,14 +97,16 @@ class Picture:
             Waypoint: self._waypoint,
             Intent: self._intent,
             BeliefMap: self._belief,
-            Looks: self._looks,
-            SharedLooks: self._looks,
+            Path: self._path,
             Finds: self._finds,
-            Clue: self._clue,
-            Verdict: self._verdict,
+            **dict.fromkeys((Clue, Effort, Withdrawal, Verdict, Assignment), self._order),
             TrueTargets: self._targets,
             Mishap: self._mishap,
         }
+        if mission.sensor.camera and mission.sensor.camera.gimbal:
+            self._folds[CameraPose] = self._camera_pose
+        for clue in self.clues.listed.values():
+            self._show_clue(clue)
 
     @property
     def kinds(self) -> set[type[Event]]:
@@ -116,40 +134,50 @@ class Picture:
         if fold := self._folds.get(type(event)):
             fold(vehicle, event, at_s)
 
+    def recall(self, incident: IncidentLog, before_s: float, at_s: float) -> None:
+        """Take the finds and orders that the log holds from before that time."""
+        now_s = self.mission_s
+        for vehicle, find in incident.finds_by_vehicle():
+            if find.first_seen_s < before_s:
+                self._finds(vehicle, Finds(now_s, (find,)), at_s)
+        for self.mission_s, order in incident.orders():
+            if self.mission_s < before_s and not order.order_id.startswith(MIGRATED_LOOKS):
+                self._order("", order, at_s)
+        self.mission_s = now_s
+
+    def show(self, assessment: Assessment) -> None:
+        self.totals = assessment.totals
+        self.shown.update("fleet", "coverage", self.totals)
+        for name, heat in assessment.heat.items():
+            self.shown.update("heat", name, heat)
+        if assessment.advice:
+            self.advice = assessment.advice
+            self.shown.update("advice", "", self.advice)
+
     def alert(self, subject: str, level: Level, text: str) -> None:
         """It stays over the map until it is given again as `OK`."""
-        self.shown.put("alerts", subject, {"level": level, "text": text[:MAX_TEXT] if level else ""})
+        self.shown.update("alerts", subject, {"level": level, "text": text[:MAX_TEXT] if level else ""})
 
     def _log(self, vehicle: str, level: Level, text: str, at_s: float, time_s: float | None = None) -> None:
         self.log.append(LogLine(at_s, self.mission_s if time_s is None else time_s, vehicle, level, text[:MAX_TEXT]))
         self.shown.append("log", self.log[-1])
 
-    def changes(self, since_version: int, now_s: float) -> Changes:
-        self.work_up(now_s)
-        return self.shown.since(since_version)
-
     def work_up(self, now_s: float) -> None:
-        """Poses and heat maps are worked out only when someone looks, so that their rate costs little."""
+        """Poses and the planners' map are worked out only when someone looks, so that their rate costs little."""
         self.work_up_poses()
-        if now_s < self._heat_due_s or not (self._belief_changed or self._coverage_changed):
-            return
-        self._heat_due_s = now_s + self._heat_every_s
-        if self._belief_changed:
+        if self._belief_changed and now_s >= self._heat_due_s:
+            self._belief_changed, self._heat_due_s = False, now_s + self._heat_every_s
             newest_s = max(at_s for at_s, _ in self._beliefs.values())
             maps = [belief.probability for at_s, belief in self._beliefs.values() if newest_s - at_s <= BELIEFS_AGREE_S]
             self.shown.put("heat", "planner", self._cells.probability(np.mean(maps, 0)))
             self.shown.put("fleet", "planner", {"at": newest_s})
-        if self._coverage_changed:
-            for name, heat in self.coverage.heat_maps(self._cells.max_pixels).items():
-                self.shown.put("heat", name, heat)
-            totals = {"looked_at": round(self.coverage.looked_at, 4), "remaining": round(self.coverage.remaining, 4)}
-            self.shown.put("fleet", "coverage", totals)
-        self._belief_changed = self._coverage_changed = False
 
     def work_up_poses(self) -> None:
         for vehicle, (at_s, pose) in self._new_poses.items():
             self.poses[vehicle] = self._describe_pose(pose, at_s)
             self.shown.put("pose", vehicle, self.poses[vehicle])
+            if vehicle in self.flights and self.flights[vehicle].phase is Phase.SEARCHING:
+                self.footprints.ask(vehicle, pose, self.poses[vehicle])
         self._new_poses.clear()
 
     def _pose(self, vehicle: str, pose: Pose, at_s: float) -> None:
@@ -204,6 +232,9 @@ class Picture:
         message = health.message[:MAX_TEXT] if health.level else ""
         shown = {"at": at_s, "vehicle": vehicle, "node": node, "level": health.level, "message": message}
         self.shown.put("health", f"{vehicle}/{node}", shown)
+        if "task" in health.values:
+            task = {key: health.values.get(key, "")[:MAX_TEXT] for key in ("task", "find")}
+            self.shown.update("task", vehicle, task)
         if "site" in health.values and (health.values["site"] != self._site.fingerprint) != (
             vehicle in self._strangers
         ):
@@ -217,7 +248,7 @@ class Picture:
             self._log(vehicle, notice.level, notice.text, at_s, notice.time_s)
 
     def _sensing(self, vehicle: str, sensing: Sensing, at_s: float) -> None:
-        self.shown.put("sensing", vehicle, {"on": sensing.on})
+        self.shown.update("sensing", vehicle, {"on": sensing.on})
 
     def _waypoint(self, vehicle: str, waypoint: Waypoint, at_s: float) -> None:
         if _in_range((waypoint.east_m, waypoint.north_m)):
@@ -232,9 +263,13 @@ class Picture:
             self._beliefs[vehicle] = (at_s, belief)
             self._belief_changed = True
 
-    def _looks(self, vehicle: str, looks: Looks | SharedLooks, at_s: float) -> None:
-        for look in looks.observations:
-            self._coverage_changed |= self.coverage.count(look)
+    def _path(self, vehicle: str, path: Path, at_s: float) -> None:
+        corners = filter(_in_range, path.corners_m[:CORNERS_AHEAD])
+        self.shown.update("path", vehicle, [(round(east_m), round(north_m)) for east_m, north_m in corners])
+
+    def _camera_pose(self, vehicle: str, aim: CameraPose, at_s: float) -> None:
+        if _in_range(aim.orientation):
+            self.footprints.aim(vehicle, aim)
 
     def _finds(self, vehicle: str, finds: Finds, at_s: float) -> None:
         usable = [find for find in finds.finds if _in_range((find.east_m, find.north_m, find.error_radius_m))]
@@ -247,24 +282,33 @@ class Picture:
                 self._thumbnails[find.id] = thumbnail
                 self.shown.put("thumbnails", find.id, thumbnail)
 
-    def _clue(self, vehicle: str, clue: Clue, at_s: float) -> None:
-        if _in_range((clue.east_m, clue.north_m, clue.radius_m)) and self._is_new(clue):
-            key = clue.order_id or str(len(self.clues))
-            self.clues[key] = {"point": _point(clue.east_m, clue.north_m), "radius_m": abs(clue.radius_m)}
-            self.shown.put("clues", key, self.clues[key])
-            place = f"within {clue.radius_m:.0f} m of {self._site.frame.describe(clue.east_m, clue.north_m)}"
-            self._log("", Level.OK, f"operator: a clue {place}", at_s)
+    def _order(self, vehicle: str, order: AnyOrder, at_s: float) -> None:
+        name = order_id(order)
+        # With no id, a verdict may repeat an earlier one on purpose.
+        if name in self._orders and (order.order_id or not isinstance(order, Verdict)):
+            return
+        try:
+            check_order(self._site, order)
+        except InputError:
+            return  # the planners say why they refuse it
+        self._orders.add(name)
+        match order:
+            case Clue() | Effort():
+                words = self._show_clue(self.clues.add(name, order, self.mission_s))
+            case Withdrawal():
+                words = "withdrew " + self._show_clue(self.clues.withdraw(order.withdrawn_id))
+            case Verdict():
+                self._show_finds(self.finds.judge(order, at_s))
+                words = f"find {order.find_id} is {order.status.value}"
+            case Assignment():
+                words = f"{order.vehicle} is to {order.task.value}" + f" (find {order.find_id})" * bool(order.find_id)
+        self._log("", Level.OK, f"operator: {words}", at_s)
 
-    def _verdict(self, vehicle: str, verdict: Verdict, at_s: float) -> None:
-        if self._is_new(verdict):
-            self._show_finds(self.finds.judge(verdict, at_s))
-            self._log("", Level.OK, f"operator: find {verdict.find_id} is {verdict.status.value}", at_s)
-
-    def _is_new(self, order: Clue | Verdict) -> bool:
-        repeat = order.order_id in self._orders
-        if order.order_id:
-            self._orders.add(order.order_id)
-        return not repeat
+    def _show_clue(self, clue: ListedClue | None) -> str:
+        if clue is None:
+            return "something that is not known here"
+        self.shown.put("clues", clue.id, clue)
+        return f"{clue.label.lower()}, {clue.words}"
 
     def _mishap(self, vehicle: str, mishap: Mishap, at_s: float) -> None:
         self.mishaps.append(mishap.text[:MAX_TEXT])
@@ -276,8 +320,13 @@ class Picture:
 
 
 def reading_only(kinds: Collection[type[Event]]) -> dict[type[Event], float]:
-    """For `Record.events`: these kinds, and no more poses than a picture can show."""
-    return {Pose: 1.0, **{topic.event: math.inf for topic in TOPICS if topic.event not in kinds}}
+    """For `Record.events`: these kinds, and no more poses and paths than a picture can show."""
+    return {
+        Pose: 1.0,
+        CameraPose: 1.0,
+        Path: 10.0,
+        **{topic.event: math.inf for topic in TOPICS if topic.event not in kinds},
+    }
 
 
 def _point(east_m: float, north_m: float) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from uav_search.console.assessment import assess
 from uav_search.console.figures import ROUND_COLOURS, Chart, MapFigure, round_strip
 from uav_search.console.finds import FindList
 from uav_search.console.ground import Ground
@@ -17,8 +18,10 @@ from uav_search.console.replay import Replay
 from uav_search.console.setting import describe_setting, tiles_under
 from uav_search.console.tiles import TileFile
 from uav_search.errors import InputError
-from uav_search.events.core import Health, Level
+from uav_search.events.core import Health
 from uav_search.formats.files import write_atomically
+from uav_search.formats.incident.log import IncidentLog
+from uav_search.formats.incident.opening import read_journal
 from uav_search.formats.record import Record, read_record
 from uav_search.formats.ros.topics import source_of
 
@@ -47,25 +50,30 @@ def write_report(folder: Path | str, tiles: TileFile | None = None, warn: Callab
 def describe_flight(record: Record, tiles: TileFile | None = None, intact: Collection[Path] = ()) -> dict[str, Any]:
     """What `static/report.html` shows. `intact` are files of the record that are still being written."""
     mission, run = record.mission, record.folder.read_run()
-    replay, ground = Replay(record, run), Ground(mission)
-    picture = replay.picture
+    incident = IncidentLog(read_journal(record.folder), mission, run.utc_offset_s)
+    replay, ground = Replay(record, run, incident), Ground(mission)
+    picture, sorties = replay.picture, incident.sorties()
     setting = describe_setting(mission, ground, run, health_every_s=source_of(Health).record_every_s or 1)
     return {
         "mission": mission,
         "run": run,
         "setting": setting,
         "colours": {vehicle["name"]: vehicle["colour"] for vehicle in setting["vehicles"]},
-        "outcome": describe_outcome(mission, picture, run.vehicles),
-        "damaged": sorted(path.name for path in record.torn if path not in intact),
+        "outcome": describe_outcome(mission, picture, run.vehicles, len(sorties)),
+        "sorties": sorties,
+        "advice": picture.advice,
+        "links": picture.finds.links,
+        "damaged": sorted(path.name for path in record.torn if path not in intact)
+        + [record.folder.incident_file.name] * bool(incident.journal.damaged_lines),
         "finds": picture.finds.ranked,
         "thumbnails": _best_thumbnails(picture.finds),
         "problems": _problems(picture.log),
         "log": sorted(picture.log, key=lambda line: line.at),
         "ground": ground,
         "figure": MapFigure(ground),
-        "heat": picture.coverage.heat_maps(PRINT_PIXELS),
+        "heat": assess(replay.belief, mission, picture.mission_s, PRINT_PIXELS, advise=False).heat,
         "tracks": picture.tracks,
-        "clues": picture.clues.values(),
+        "clues": list(picture.clues.listed.values()),
         "tiles": tiles_under(mission, ground, tiles) if tiles else [],
         "credit": tiles.description["credit"] if tiles else "",
         "chart": Chart(replay.end_s),
@@ -88,7 +96,7 @@ def _is_fuller(old: bytes, new: bytes) -> bool:
 
 def _problems(log: list[LogLine]) -> list[tuple[LogLine, int]]:
     """Each warning and error at its first time, with how often it came. Errors are the last to be left out."""
-    lines = [line for line in log if line.level is not Level.OK]
+    lines = [line for line in log if line.is_fault]
     counts = Counter((line.vehicle, line.text) for line in lines)
     firsts = {(line.vehicle, line.text): line for line in reversed(lines)}
     worst = sorted(firsts.values(), key=lambda line: (-line.level, line.at))[:LISTED_PROBLEMS]

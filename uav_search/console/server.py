@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import ssl
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar
@@ -18,12 +19,16 @@ from uav_search.console.page import live_page
 from uav_search.console.station import GroundStation
 from uav_search.console.tiles import TileFile, Tiles
 from uav_search.errors import InputError
+from uav_search.events.core import Level
+from uav_search.events.orders import Task
 from uav_search.events.search import FindStatus
 from uav_search.events.vehicle import Command
 from uav_search.mission.mission import MAX_VEHICLES
 
 MAX_REQUEST_BYTES = 4096
 ORDER_CHECK_S = 0.25
+ASSESS_EVERY_S = 1.0
+REST_PER_ASSESSMENT = 4  # so that a large belief takes a fifth of a core at most
 _HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'",  # or another site could lay its own page over the buttons
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -58,6 +63,23 @@ class _Clue(Struct, forbid_unknown_fields=True):
     age_s: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
     speed_mps: Annotated[float, Meta(ge=0, le=50)] = 0.0
     checked: bool = False  # the operator has been asked whether a far one is right
+
+
+class _Withdrawal(Struct, forbid_unknown_fields=True):
+    id: str
+
+
+class _Effort(Struct, forbid_unknown_fields=True):
+    segment: Annotated[int, Meta(ge=0)]
+    searchers: Annotated[str, Meta(min_length=1, max_length=100)]
+    p_detect: float
+    age_s: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
+
+
+class _Assignment(Struct, forbid_unknown_fields=True):
+    vehicle: str
+    task: Task
+    find_id: str = ""
 
 
 class _Place(Struct, forbid_unknown_fields=True):
@@ -98,6 +120,20 @@ class _Routes:
         doubt = await self._station.add_clue(clue.position, clue.radius_m, clue.age_s, clue.speed_mps, clue.checked)
         return _json({"doubt": doubt})
 
+    async def withdrawal(self, request: web.Request) -> web.Response:
+        await self._station.withdraw((await _read(request, _Withdrawal)).id)
+        return _json({})
+
+    async def effort(self, request: web.Request) -> web.Response:
+        effort = await _read(request, _Effort)
+        await self._station.mark_searched(effort.segment, effort.searchers, effort.p_detect, effort.age_s)
+        return _json({})
+
+    async def assignment(self, request: web.Request) -> web.Response:
+        assignment = await _read(request, _Assignment)
+        await self._station.assign(assignment.vehicle, assignment.task, assignment.find_id)
+        return _json({})
+
     async def place(self, request: web.Request) -> web.Response:
         place = (await _read(request, _Place)).place
         point = self._station.locate(place) if isinstance(place, str) else place
@@ -107,7 +143,7 @@ class _Routes:
         name, archive = request.match_info["name"], self._station.archive
         if name not in archive.files():
             raise web.HTTPNotFound()
-        archive.flush()
+        await archive.bring_up_to_date()
         content = await asyncio.to_thread(archive.read, name)
         return web.Response(body=content, content_type="text/html" if name == DEBRIEF else "application/octet-stream")
 
@@ -128,7 +164,7 @@ async def serving(
     tiles: Tiles | None = None,
     tls: ssl.SSLContext | None = None,
 ) -> AsyncIterator[None]:
-    """Serve the page, and repeat the operator's orders meanwhile. The socket is left open."""
+    """Serve the page, and meanwhile repeat orders and keep the maps up to date. The socket is left open."""
     routes = _Routes(station, token, tiles)
     app = web.Application(middlewares=[guard(token, host), _explain], client_max_size=MAX_REQUEST_BYTES)
     app.on_response_prepare.append(_add_headers)
@@ -136,16 +172,18 @@ async def serving(
     app.router.add_get(files_path(token) + "/tiles/{z:[0-9]{1,2}}/{x:[0-9]{1,10}}/{y:[0-9]{1,10}}", routes.tile)
     app.router.add_get(files_path(token) + "/{name}", routes.result)
     app.router.add_get("/api/changes", routes.changes)
-    for handler in (routes.command, routes.verdict, routes.clue, routes.place):
+    orders = routes.verdict, routes.clue, routes.withdrawal, routes.effort, routes.assignment
+    for handler in (routes.command, *orders, routes.place):
         app.router.add_post(f"/api/{handler.__name__}", handler)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
     await runner.setup()
-    repeating = asyncio.create_task(_repeat_orders(station))
+    chores = [asyncio.create_task(chore(station)) for chore in (_repeat_orders, _assess)]
     try:
         await web.SockSite(runner, listener.dup(), ssl_context=tls).start()
         yield
     finally:
-        repeating.cancel()
+        for chore in chores:
+            chore.cancel()
         await runner.cleanup()
 
 
@@ -153,6 +191,18 @@ async def _repeat_orders(station: GroundStation) -> None:
     while True:
         station.repeat_orders()
         await asyncio.sleep(ORDER_CHECK_S)
+
+
+async def _assess(station: GroundStation) -> None:
+    try:
+        while True:
+            started_s = time.monotonic()
+            await station.assess()
+            await asyncio.sleep(max(ASSESS_EVERY_S, REST_PER_ASSESSMENT * (time.monotonic() - started_s)))
+    except Exception as error:
+        # Figures that have silently stopped would be taken for true.
+        station.picture.alert("belief", Level.ERROR, f"The heat maps and totals have stopped: {error!r}")
+        raise
 
 
 @web.middleware

@@ -9,6 +9,7 @@ from uav_search.console.tiles import TileFile
 from uav_search.formats.run_folder import Run
 from uav_search.geo.frames import MapFrame
 from uav_search.mission.mission import Mission
+from uav_search.planning.registry import flies_paths
 
 # Told apart with the common kinds of colour blindness, and dark enough for white text.
 VEHICLE_COLOURS = ("#0b5cc4", "#00795c", "#8a2fb0", "#22303c", "#007c91", "#b5236d", "#5c6b00", "#5a4fcf")
@@ -36,6 +37,7 @@ def describe_setting(
         "health_stale_s": slowness * (STALE_S + health_every_s),
         "heat_stale_s": slowness
         * max(30.0 if run.simulated else 90.0, 3 * mission.slot_s, 3 * replay_heat_period_s(mission)),
+        "takes_tasks": flies_paths(mission.planner),
         "verdict_effects": _verdict_effects(mission),
         "cell_size_m": mission.area.cell_size_m,
         "ramps": describe_ramps(),
@@ -49,8 +51,8 @@ def describe_setting(
 
 
 def replay_heat_period_s(mission: Mission) -> float:
-    """How often a replay shows new heat maps: about 120 times in a sortie, which bounds its size."""
-    return min(mission.duration_s, mission.flight.endurance_s) / 120
+    """How often a replay shows new heat maps: about 60 times in a sortie, which bounds its size."""
+    return min(mission.duration_s, mission.flight.endurance_s) / 60
 
 
 def tiles_under(mission: Mission, ground: Ground, tiles: TileFile) -> list[tuple[tuple[float, ...], str]]:
@@ -71,12 +73,15 @@ def tiles_under(mission: Mission, ground: Ground, tiles: TileFile) -> list[tuple
 def _verdict_effects(mission: Mission) -> dict[str, str]:
     """What the fleet does next, for the question that comes before a verdict."""
     planner = mission.planner
-    if planner.name not in ("adaptive", "sweep-and-hold"):
+    rejected = "The fleet stops checking it, and searches on."
+    if flies_paths(planner):
+        confirmed = "The fleet searches on for anyone else; a vehicle that is over this find stays there."
+    elif planner.name not in ("adaptive", "sweep-and-hold"):
         confirmed = rejected = f"The planner {planner.name} flies on as before."
+    elif planner.objective == "contact":
+        confirmed = "The fleet goes on keeping it in sight."
     else:
-        rejected = "The fleet stops checking it, and searches on."
-        keeps_contact = planner.objective == "contact"
-        confirmed = "The fleet goes on keeping it in sight." if keeps_contact else f"{rejected[:-1]} for anyone else."
+        confirmed = "The fleet searches on for anyone else."
     return {
         "confirmed": f"It is saved as a real target. {confirmed} Nothing lands: use Return to end the search.",
         "rejected": f"It is saved as a false alarm. {rejected}",

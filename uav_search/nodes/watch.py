@@ -5,14 +5,17 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from queue import SimpleQueue
+from typing import get_args
 
+from uav_search.belief.orders import AnyOrder
 from uav_search.console.archive import Archive
-from uav_search.console.orders import Order
 from uav_search.console.station import GroundStation
 from uav_search.events.core import Event, Health, Notice
-from uav_search.events.fleet import Round, SharedLooks
-from uav_search.events.search import Clue, Looks, Verdict
+from uav_search.events.fleet import Round
+from uav_search.events.paths import Path
 from uav_search.events.sensing import Finds
+from uav_search.events.simulation import Mishap
+from uav_search.events.sweeps import Sweep
 from uav_search.events.vehicle import Command
 from uav_search.formats.ros.topics import source_of
 from uav_search.nodes.commands import Commands, Replies
@@ -22,7 +25,7 @@ from uav_search.signals import stop_requested
 
 # Each of these is said once, so a lost one is sent again. Their publishers keep only the last so many and never
 # wait for a reader. Everything else is repeated anyway, and is read best-effort.
-SAID_ONCE = (Finds, Looks, Notice)
+SAID_ONCE = (Finds, Sweep, Path, Notice, Mishap)
 
 
 class RosFleet:
@@ -35,7 +38,7 @@ class RosFleet:
         self._commands.connect()
         self._requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._wake = shell.node.create_guard_condition(self._serve_requests)
-        shell.advertise([Clue, Verdict])
+        shell.advertise(get_args(AnyOrder))
         if shell.run is None:
             # No recorder has the whole fleet on its machine, so the ground station offers these.
             self._commands.serve_fleet()
@@ -44,8 +47,8 @@ class RosFleet:
         def take(vehicle: str, event: Event) -> None:
             self._loop.call_soon_threadsafe(station.hear, vehicle, event)
 
-        # Shared looks are the same looks again, once for each peer. Rounds are for a real fleet's debrief.
-        for kind in station.kinds - {SharedLooks} | (set() if self._shell.run else {Round}):
+        # Rounds are for a real fleet's debrief.
+        for kind in station.kinds | (set() if self._shell.run else {Round}):
             for vehicle in [""] if source_of(kind).fleet_wide else station.mission.names:
                 self._shell.subscribe(kind, partial(take, vehicle), vehicle, lossy=kind not in SAID_ONCE)
         self._shell.subscribe(Health, partial(take, "fleet"), "fleet", lossy=True)  # a full disk, for one
@@ -60,7 +63,7 @@ class RosFleet:
         self._wake.trigger()
         return (await answered)[vehicle]
 
-    def publish(self, order: Order) -> None:
+    def publish(self, order: AnyOrder) -> None:
         self._shell.publish(order)
 
     def _serve_requests(self) -> None:

@@ -20,9 +20,7 @@ function takes({ status, lost }, command) {
   return COMMANDS[command].phases.includes(status.phase);
 }
 
-const findName = ({ number, id }) => `find ${number ?? id}`;
-
-function ask(title, effect, answer, danger) {
+function ask(title, effect, answer, danger, form) {
   const [dialog, yes] = [byId("ask"), byId("ask-yes")];
   byId("ask-title").textContent = title;
   byId("ask-effect").textContent = effect;
@@ -30,7 +28,9 @@ function ask(title, effect, answer, danger) {
   yes.classList.toggle("danger", Boolean(danger));
   yes.disabled = true;
   const arming = setTimeout(() => (yes.disabled = false), ARMING_MS);
-  yes.onclick = () => dialog.close("yes");
+  byId("effort").hidden = !form;
+  byId("effort").onsubmit = (event) => event.preventDefault();
+  yes.onclick = () => (!form || form.reportValidity()) && dialog.close("yes");
   byId("ask-no").onclick = () => dialog.close();
   dialog.returnValue = "";
   dialog.showModal();
@@ -56,15 +56,23 @@ class Reply {
   }
 }
 
+const order = (what, path, body) => request(path, body).catch((error) => new Reply("").say("error", `${what}: ${explain(error)}`));
+const isSearching = ({ status, silent }) => !silent && status.phase === "searching";
+const isHeld = ({ task }) => ["stay", "follow"].includes(task?.task);
+
 class Commands {
   constructor(view) {
     this.view = view;
     this.buttons = [];
+    this.goOn = new Map();
     this.deliveries = new Map();
     const names = view.scene.setting.vehicles.map(({ name }) => name);
     for (const command of Object.keys(COMMANDS)) byId("commands").append(this.button(command, names));
     for (const [name, card] of view.vehicleCards) {
       card.actions.append(...Object.keys(COMMANDS).map((command) => this.button(command, [name])));
+      const onclick = () => order(`Go on ${name}`, "assignment", { vehicle: name, task: "search", find_id: view.scene.vehicle(name).task.find });
+      this.goOn.set(name, element("button", { value: "search", hidden: true, onclick }, "Go on"));
+      card.actions.append(this.goOn.get(name));
     }
   }
 
@@ -98,12 +106,40 @@ class Commands {
 
   async judge(find, status) {
     const { scene } = this.view;
-    const what = `${status === "confirmed" ? "Confirm" : "Reject"} ${findName(find)}`;
+    const what = `${status === "confirmed" ? "Confirm" : "Reject"} ${scene.findName(find.id)}`;
     const effect = scene.fleet("result") ? "It is saved with the finds." : scene.setting.verdict_effects[status];
     if (!(await ask(`${what}, at ${find.reference}?`, effect, what))) return;
-    await request("verdict", { find_id: find.id, status }).catch((error) => {
-      new Reply("").say("error", `${what}: ${explain(error)}`);
-    });
+    await order(what, "verdict", { find_id: find.id, status });
+  }
+
+  // The nearest vehicle that is searching and free.
+  freeVehicle({ point: [east, north] }) {
+    const distance = ({ pose: { point } }) => Math.hypot(point[0] - east, point[1] - north);
+    const free = this.view.scene.vehicles.filter((vehicle) => vehicle.pose && isSearching(vehicle) && !isHeld(vehicle));
+    return free.sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  async stay(find) {
+    const { name } = this.freeVehicle(find);
+    const what = `${find.moving ? "Follow" : "Stay over"} ${this.view.scene.findName(find.id)}`;
+    const effect = `${name} leaves the search and keeps over it, until you press Go on or its time or battery runs out.`;
+    if (!(await ask(`${what} with ${name}?`, effect, `Send ${name}`))) return;
+    await order(what, "assignment", { vehicle: name, task: find.moving ? "follow" : "stay", find_id: find.id });
+  }
+
+  async withdraw({ id, label, words }) {
+    const effect = `${label}: ${words}. The search goes on as if it had never been given.`;
+    if (await ask("Withdraw this?", effect, "Withdraw")) await order("Withdraw", "withdrawal", { id });
+  }
+
+  async markSearched({ index, name }) {
+    const form = byId("effort");
+    form.reset();
+    const effect = "Its probability falls by their chance of detection. You can withdraw this under Clues.";
+    if (!(await ask(`Has ${name} been searched by others?`, effect, "Mark as searched", false, form))) return;
+    const { searchers, pod, minutes } = form.elements;
+    const effort = { searchers: searchers.value, p_detect: pod.valueAsNumber / 100, age_s: 60 * minutes.valueAsNumber };
+    await order(`Mark ${name}`, "effort", { segment: index, ...effort });
   }
 
   draw(connected) {
@@ -114,8 +150,15 @@ class Commands {
         for (const [value, label] of [["confirmed", "Confirm"], ["rejected", "Reject"]]) {
           card.actions.append(element("button", { value, onclick: () => this.judge(card.find, value) }, label));
         }
+        card.actions.append(element("button", { value: "stay", onclick: () => this.stay(card.find) }, "Stay over"));
       }
       for (const button of card.actions.children) button.disabled = !connected || button.value === card.find.standing;
+      card.actions.lastChild.hidden = !this.view.scene.setting.takes_tasks || ended;
+      card.actions.lastChild.disabled ||= !this.freeVehicle(card.find);
+    }
+    for (const [name, button] of this.goOn) {
+      const vehicle = this.view.scene.vehicle(name);
+      Object.assign(button, { hidden: !isHeld(vehicle) || vehicle.grounded, disabled: !connected });
     }
     for (const [key, delivery] of this.view.scene.section("orders")) this.drawDelivery(key, delivery);
   }

@@ -49,7 +49,7 @@ class Ground {
     for (const { kind, lines, label, label_at: at, crowded } of ground.features) {
       const style = { renderer, className: `ground-${kind}`, interactive: false, noClip: true };
       if (lines.length) add(L.polyline(lines.map((line) => line.map(place)), style));
-      if (["marker", "last-known"].includes(kind)) mark(at, element("span.spot"));
+      if (kind === "marker") mark(at, element("span.spot"));
       if (label) mark(at, element(`span.label-${kind}${crowded ? ".crowded" : ""}`, label));
     }
     for (const { name, launch } of vehicles) {

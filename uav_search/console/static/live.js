@@ -29,6 +29,7 @@ class Live {
     byId("simulated").hidden = !setting.simulated;
     this.view = new View(setting);
     this.commands = new Commands(this.view);
+    this.advice = new Advice(this.view, this.commands);
     new ClueForm(this.view.map.map);
     byId("stage").append(byId("replies"));
     byId("replies").hidden = false;
@@ -62,6 +63,7 @@ class Live {
     if (!this.view) return;
     if (result !== this.result) this.drawResult((this.result = result));
     this.view.draw();
+    this.advice.draw();
     // A slow link is no reason to withhold the buttons; a dead server is.
     this.commands.draw(connected || !this.failure);
   }

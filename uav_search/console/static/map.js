@@ -34,7 +34,10 @@ class SearchMap {
     this.finds = L.layerGroup().addTo(this.map);
     this.findPins = new Map();
     this.clues = L.layerGroup().addTo(this.map);
+    this.links = L.polyline([], { color: INK, weight: 2, dashArray: "4 5", interactive: false }).addTo(this.map);
+    this.places = L.layerGroup().addTo(this.map);
     this.targets = L.layerGroup();
+    this.adviceChanged = scene.watcher("advice");
     this.findsChanged = scene.watcher("finds");
     this.cluesChanged = scene.watcher("clues");
     this.targetsChanged = scene.watcher("targets");
@@ -75,11 +78,14 @@ class SearchMap {
     for (const vehicle of this.scene.vehicles) this.vehicles.get(vehicle.name).draw(vehicle);
     if (this.findsChanged()) this.drawFinds();
     if (this.cluesChanged()) this.drawClues();
+    if (this.adviceChanged()) this.drawPlaces();
     if (this.targetsChanged()) this.drawTargets();
   }
 
   drawFinds() {
     const finds = this.scene.section("finds");
+    const linked = ({ point, may_be: others }) => others.filter((id) => finds.has(id)).map((id) => [point, finds.get(id).point].map(place));
+    this.links.setLatLngs([...finds.values()].flatMap(linked));
     for (const [id, { layer }] of this.findPins) {
       if (finds.has(id)) continue;
       this.finds.removeLayer(layer);
@@ -106,9 +112,18 @@ class SearchMap {
 
   drawClues() {
     this.clues.clearLayers();
-    for (const { point, radius_m: radius } of this.scene.section("clues").values()) {
+    for (const { label, point, radius_m: radius, withdrawn } of this.scene.section("clues").values()) {
+      if (!point || withdrawn) continue;
+      this.clues.addLayer(pin(element("span.label-clue", label)).setLatLng(place(point)));
       this.clues.addLayer(clueCircle(point, radius));
       this.clues.addLayer(pin(element("span.clue", "?")).setLatLng(place(point)));
+    }
+  }
+
+  drawPlaces() {
+    this.places.clearLayers();
+    for (const { letter, point } of this.scene.section("advice").get("")?.places ?? []) {
+      this.places.addLayer(pin(element("span.next", letter), { zIndexOffset: -2000 }).setLatLng(place(point)));
     }
   }
 
@@ -136,6 +151,7 @@ class VehicleOnMap {
     this.track = line({ weight: 1.5, opacity: 0.4 });
     this.recent = line({ weight: 3.5, opacity: 0.95 });
     this.ahead = line({ weight: 2.5, dashArray: "2 7" });
+    this.footprint = L.polygon([], { color, weight: 1, fillOpacity: 0.15, interactive: false }).addTo(map);
     this.waypoint = L.circleMarker([0, 0], { color, radius: 6, weight: 2.5, fillColor: "#fff", fillOpacity: 1 });
     this.arrow = svg("svg", { viewBox: "-16 -16 32 32" }, svg("path", { d: "M14 0-10 10-5 0-10-10Z" }));
     this.label = element("span.label");
@@ -143,17 +159,20 @@ class VehicleOnMap {
     this.marker = pin(this.body);
   }
 
-  draw({ name, pose, status, sensing, waypoint, intent, finished, silent }) {
+  draw({ name, pose, status, sensing, waypoint, intent, path, finished, silent }) {
     const corners = this.scene.list(this.trackName);
     if (this.trackChanged()) this.track.setLatLngs(unbroken(corners));
     const stale = !finished && this.scene.isStale(pose);
-    const searching = Boolean(pose && waypoint) && !silent && status.phase === "searching";
+    const searching = Boolean(pose) && !silent && status.phase === "searching";
     this.toggle(this.marker, pose);
-    this.toggle(this.waypoint, searching);
+    this.toggle(this.waypoint, searching && waypoint);
     this.recent.setLatLngs(pose ? tail(corners, pose.point, RECENT_CELLS * this.scene.setting.cell_size_m) : []);
     this.recent.setStyle({ opacity: stale || finished ? 0.4 : 0.95, weight: stale || finished ? 1.5 : 3.5 });
-    this.ahead.setLatLngs(searching ? [pose.point, waypoint, ...(intent ?? []).slice(1)].map(place) : []);
-    if (searching) this.waypoint.setLatLng(place(waypoint));
+    const ahead = !searching ? [] : waypoint ? [pose.point, waypoint, ...(intent ?? []).slice(1)] : (path ?? []);
+    this.ahead.setLatLngs(ahead.map(place));
+    const seen = (searching && !stale && sensing?.on && pose.footprint) || [];
+    this.footprint.setLatLngs(seen.map(([east, north]) => place([pose.point[0] + east, pose.point[1] + north])));
+    if (searching && waypoint) this.waypoint.setLatLng(place(waypoint));
     if (!pose) return;
     this.marker.setLatLng(place(pose.point)).setZIndexOffset(stale ? 3000 : 1000);
     this.arrow.style.rotate = `${-pose.course_enu_deg}deg`;

@@ -2,6 +2,7 @@
 "use strict";
 
 const PHASE_WORDS = { waiting: "On the ground", holding: "Holding", released: "Pilot or failsafe", failed: "Failed" };
+const TASK_WORDS = { check: "Checking", stay: "Over", follow: "Following" };
 const FIND_ORDER = ["confirmed", "unconfirmed", "weak", "rejected"];
 const LOG_LINES = 200;
 const ALERT_LINES = 4;
@@ -41,10 +42,11 @@ class VehicleCard {
   }
 
   draw(vehicle, problems) {
-    const { status, pose, battery, sensing, silent, lost } = vehicle;
+    const { status, pose, battery, sensing, task, silent, lost } = vehicle;
     const { scene } = this;
     const phase = status ? (PHASE_WORDS[status.phase] ?? capitalised(status.phase)) : "Not heard yet";
-    setText(this.phase, lost && status ? "No contact" : phase);
+    const errand = status?.phase === "searching" && TASK_WORDS[task?.task];
+    setText(this.phase, lost && status ? "No contact" : errand ? `${errand} ${task.find ? scene.findName(task.find) : "a sighting"}` : phase);
     setText(this.reason, lost && status ? `Last known: ${phase.toLowerCase()}` : capitalised(status?.reason ?? ""));
     this.node.classList.toggle("stale", lost);
     this.node.dataset.level = LEVELS[problems[0]?.level ?? 0];
@@ -93,7 +95,6 @@ class FindCard {
   }
 
   draw(find, thumbnail) {
-    if (find === this.find && thumbnail === this.jpeg) return;
     this.find = find;
     this.node.dataset.status = find.standing;
     this.number.className = `find-number ${find.standing}`;
@@ -105,7 +106,8 @@ class FindCard {
     const seen = `${plural(find.sightings, "sighting")} by ${seers(find)}`;
     const last = `${find.moving ? "Moving; here" : "Last seen"} at ${this.scene.timeOfDay(find.last_seen_s)}`;
     const earlier = find.earlier.map((place) => `\nEarlier at ${place}`).join("");
-    setText(this.details, `${find.id} · ${seen}\n${last}${earlier}`);
+    const links = find.may_be.map((id) => `\nMay be the same person as ${this.scene.findName(id)}`).join("");
+    setText(this.details, `${find.id} · ${seen}\n${last}${earlier}${links}`);
     this.thumbnail.hidden = !thumbnail;
     if (thumbnail && thumbnail !== this.jpeg) this.picture.src = `data:image/jpeg;base64,${thumbnail}`;
     this.jpeg = thumbnail;
@@ -169,7 +171,7 @@ class View {
   drawTotals() {
     const { scene } = this;
     const searchS = Math.max(0, ...scene.vehicles.map(({ status }) => status?.search_s ?? 0));
-    const { looked_at: lookedAt = 0, remaining = 1 } = scene.fleet("coverage") ?? {};
+    const { looked_at: lookedAt, remaining } = scene.fleet("coverage");
     setText(byId("search-time"), `${duration(searchS)} / ${duration(scene.setting.duration_s)}`);
     setText(byId("looked-at"), percent(lookedAt));
     setText(byId("remaining"), percent(remaining));
@@ -178,7 +180,7 @@ class View {
   drawFinds() {
     const finds = [...this.scene.section("finds").values()];
     // Cards keep their order while sightings come in, so that none moves from under a finger.
-    finds.sort((a, b) => FIND_ORDER.indexOf(a.standing) - FIND_ORDER.indexOf(b.standing) || b.at - a.at);
+    finds.sort((a, b) => FIND_ORDER.indexOf(a.standing) - FIND_ORDER.indexOf(b.standing) || b.first_seen_s - a.first_seen_s);
     const cards = new Map();
     for (const find of finds) {
       const card = this.findCards.get(find.id) ?? new FindCard(this.scene, () => this.map.show(card.find.point));

@@ -56,6 +56,10 @@ class Scene {
     };
   }
 
+  findName(id) {
+    return `find ${this.section("finds").get(id)?.number ?? id}`;
+  }
+
   colour(name) {
     return this.setting.vehicles.find((vehicle) => vehicle.name === name)?.colour;
   }
@@ -70,14 +74,14 @@ class Scene {
   }
 
   vehicle(name) {
-    const [status, pose, battery, sensing, waypoint, intent] = [
-      "status", "pose", "battery", "sensing", "waypoint", "intent",
+    const [status, pose, battery, sensing, waypoint, intent, path, task] = [
+      "status", "pose", "battery", "sensing", "waypoint", "intent", "path", "task",
     ].map((section) => this.section(section).get(name));
     const grounded = Boolean(status) && ON_THE_GROUND.includes(status.phase) && !status.airborne;
     const finished = grounded && status.phase !== "waiting";
     const silent = this.isStale(status);
     const lost = silent && !finished;
-    return { name, status, pose, battery, sensing, waypoint, intent, grounded, finished, silent, lost };
+    return { name, status, pose, battery, sensing, waypoint, intent, path, task, grounded, finished, silent, lost };
   }
 
   get vehicles() {
