@@ -97,7 +97,7 @@ def test_names_stay_text(name, load):
         ("vehicles: []", "vehicles: is \\[\\]; give a list, at least 1 long"),
         ("simulation: {faults: [{kind: failsafe, at_s: 1, vehicle: uav9}]}", r"faults\[0\]\.vehicle: unknown vehicle"),
         ("area: {rows: 5000, cols: 5000}", "area.*limit"),
-        ("version: 2", "version: is 2"),
+        ("version: 3", "version: is 3"),
         ("seed: 1\nseed: 2", "line 2: 'seed' is given twice"),
         ("area:\n\trows: 3", "line 2: .*indent with spaces"),
         ("", "is empty"),
@@ -191,3 +191,9 @@ def test_a_name_keeps_its_spelling(load, name):
     mission = load(f"name: {name}\nseed: 010\nsensor: {{camera: {{offset_m: [0.10, 0, 0]}}}}")
     assert (mission.name, mission.seed, mission.sensor.camera.offset_m[0]) == (name, 10, 0.1)
     assert load(dump_mission(mission)) == mission
+
+
+def test_a_version_1_mission_opens_unchanged_and_is_written_as_version_2(load):
+    text = "name: old\nprior: {last_known: [{place: {east_m: 5, north_m: 9}, drift_east_mps: 0.2}]}"
+    assert load(f"version: 1\n{text}") == load(f"version: 2\n{text}")
+    assert dump_mission(load(f"version: 1\n{text}")).startswith("version: 2\n")

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from uav_search.errors import InputError, SettingError
 from uav_search.formats.settings_reader import read_settings
@@ -26,7 +27,7 @@ def load_mission(path: Path | str | None = None, *, check: bool = True) -> Missi
             raise InputError("is not a mission: that is `key: value` lines, as in the examples in config/")
         if content.keys() & _MAP_KEYS:
             raise InputError("is a map, not a mission; make one from it with `uav-search plan --area`")
-        mission = read_settings(Mission, content, file.parent)
+        mission = replace(read_settings(Mission, content, file.parent), version=Mission().version)
         if check:
             from uav_search.mission.site_checks import check_site
 

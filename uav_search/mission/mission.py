@@ -25,7 +25,7 @@ RESERVED_NAMES = ("fleet", "ground", "sim")
 
 
 class Mission(Settings, frozen=True, kw_only=True, dict=True):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2  # version 2 only added keys, so a version 1 file is read as it is
     name: Annotated[str, Meta(max_length=200)] = "search"
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 1
     duration_s: Positive = 900.0  # of search, in mission time; the battery may end it sooner
