@@ -9,17 +9,20 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
+from uav_search.formats.mission_file import load_mission
 from uav_search.mission.cover import write_canopy
 from uav_search.mission.mission import Mission
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from support.searches import Search
-from support.sensing import Survey, lanes
+from support.sensing import Survey, count_people, lanes
 
 GROUND_A_TARGET_M2 = 1500.0  # targets seldom stand near enough to be taken for each other
 FOUND_WITHIN_M = 2.0
-PLANNERS = ("lawnmower", "random", "adaptive")
+PLANNERS = {"lawnmower": 5, "random": 3, "survey": 1, "adaptive": 1}  # those that plan paths cost far more time
+ROOT = Path(__file__).parents[1]
 
 
 def random_settings(draw, seed):
@@ -31,7 +34,7 @@ def random_settings(draw, seed):
         "area": {"rows": side, "cols": side, "cell_size_m": 36.0},
         "vehicles": [{"name": f"uav{n + 1}"} for n in range(draw.choice((1, 1, 1, 2)))],
         "flight": {"height_m": draw.uniform(30, 100), "speed_mps": draw.uniform(6, 12)},
-        "planner": {"name": draw.choice(PLANNERS), "objective": "find"},
+        "planner": {"name": draw.choices(list(PLANNERS), list(PLANNERS.values()))[0], "objective": "find"},
         "sensor": {
             "p_detect": draw.uniform(0.5, 0.95),
             "camera": {
@@ -138,21 +141,33 @@ def confidence(seeds):
     print_bands(rows, (0, 0.1, 0.5, 0.85, 0.95, 1), "finds")
 
 
+def one_person(count):
+    runs = [
+        *(("config/lost_person.yaml", seed) for seed in (2, 4, 6, 7, 8)),
+        ("test/perception/cases/sea_drift.yaml", 2),
+    ]
+    for file, seed in runs[:count]:
+        finds = Search(replace(load_mission(ROOT / file), seed=seed)).log.finds()
+        confident = sum(find.confident for find in finds)
+        print(f"{Path(file).name}, seed {seed}: {confident} confident finds, {count_people(finds)} with links joined")
+
+
 def main():
     parts = {
         "detection": (detection, 500),
-        "gimbal": (lambda seeds: detection(seeds, gimbal=True), 60),
+        "gimbal": (lambda seeds: detection(seeds, gimbal=True), 40),
         "remaining": (remaining, 30),
         "confidence": (confidence, 1500),
+        "one-person": (lambda seeds: one_person(len(seeds)), 6),
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a twentieth of the searches")
+    parser.add_argument("--quick", action="store_true", help="about a twentieth of the searches")
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--first-seed", type=int, default=10_000)
     arguments = parser.parse_args()
     for name in arguments.only or parts:
         (run, count), started_s = parts[name], time.process_time()
-        run(range(arguments.first_seed, arguments.first_seed + (count // 20 if arguments.quick else count)))
+        run(range(arguments.first_seed, arguments.first_seed + (count // 20 + 1 if arguments.quick else count)))
         print(f"  ({time.process_time() - started_s:.0f} s of processor time)", flush=True)
 
 

@@ -5,7 +5,7 @@ import math
 import msgspec
 import pytest
 from msgspec.structs import replace
-from support.sensing import Survey, at, lanes, of_type
+from support.sensing import Survey, at, count_people, lanes, of_type
 
 from uav_search.events.core import Notice
 from uav_search.events.fleet import SharedSightings
@@ -81,11 +81,8 @@ def searched(mission, targets_at, laps=2):
 @pytest.mark.parametrize(("motion", "speed_mps"), [(None, 0.3), (WALKER, 0.3), (ADRIFT, 0.5)])
 def test_one_moving_person_is_one_find_or_a_chain_of_linked_ones(motion, speed_mps, seed):
     survey = searched(mission_of(motion, seed, p_false_alarm=0), lambda time_s: [(20 + speed_mps * time_s, 100)])
-    finds = {find.id: find for find in survey.finds() if find.confident}
-    chain = [next(iter(finds))]
-    for name in chain:
-        chain += [other for other in finds[name].may_be if other in finds and other not in chain]
-    assert len(chain) == len(finds)
+    finds = [find for find in survey.finds() if find.confident]
+    assert count_people(finds) == 1
     assert len(finds) == 1 or motion is not ADRIFT
 
 

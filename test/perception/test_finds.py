@@ -16,11 +16,11 @@ from uav_search.events.fleet import SharedSightings
 from uav_search.events.search import FindStatus, Verdict
 from uav_search.events.sensing import CONFIDENT, Detection, Finds, Sighting, Sightings
 from uav_search.events.sweeps import Optics, SharedSweeps, Sweep
+from uav_search.perception.candidate import Candidate
 from uav_search.perception.core import Perception
 from uav_search.perception.false_alarms import FalseAlarms
 from uav_search.perception.finds import MAX_FINDS, FindList
 from uav_search.perception.fleet_finds import FleetFinds
-from uav_search.perception.subject import Subject
 from uav_search.perception.tracklets import Tracker
 
 MISSION = make_mission()
@@ -160,8 +160,8 @@ def test_a_sighting_of_a_known_find_is_not_weighed_against_the_one_offs(monkeypa
     for number in range(50):
         finds.add([seen(20 * number, 20 * number, 150, confidence=0.3)])
     finds.add([seen(1000, 100)])
-    weighed, cost = [], Subject.cost
-    monkeypatch.setattr(Subject, "cost", lambda known, *rest: weighed.append(known.id) or cost(known, *rest))
+    weighed, cost = [], Candidate.cost
+    monkeypatch.setattr(Candidate, "cost", lambda known, *rest: weighed.append(known.id) or cost(known, *rest))
     finds.add([seen(1004, 101, vehicle="uav2")], shared=True)
     assert len(weighed) == 1
 

@@ -24,6 +24,7 @@ def remaining_by_poses(poses, camera, p_detect, east_m, north_m, weights):
             east, north, up = pose.position_m
             depth, right, top = turned[:, :2] @ [east_m - east, north_m - north] - turned[:, 2:] * up
             inside = (np.abs(right) <= half_width * depth) & (np.abs(top) <= half_height * depth)
+            inside &= depth**2 + right**2 + top**2 <= (camera.max_range_m or math.inf) ** 2
             passes += inside & (pose.time_s - seen_s > 5)
             seen_s[inside] = pose.time_s
     return float(weights @ (1 - p_detect) ** passes / weights.sum())

@@ -133,3 +133,13 @@ def lanes(side_m, spacing_m):
     """The corners of a lawnmower over a square."""
     norths_m = np.arange(spacing_m / 2, side_m, spacing_m).tolist()
     return [(east_m, north_m) for n, north_m in enumerate(norths_m) for east_m in ((0, side_m), (side_m, 0))[n % 2]]
+
+
+def count_people(finds):
+    """The confident finds, with each chain of linked ones counted once."""
+    left, count = {find.id: find for find in finds if find.confident}, 0
+    while left:
+        chain, count = [left.popitem()[1]], count + 1
+        for find in chain:
+            chain += [left.pop(name) for name in find.may_be if name in left]
+    return count

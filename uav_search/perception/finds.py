@@ -14,8 +14,8 @@ from uav_search.events.sensing import CONFIDENT, Find, Sighting
 from uav_search.events.sweeps import Sweep
 from uav_search.geo.coordinates import parse_position, to_mgrs
 from uav_search.mission.mission import Mission
+from uav_search.perception.candidate import MAX_CONFIDENCE, MIN_ERROR_M, ROAM_M, SET_OFF_S, SETTLE_S, Candidate
 from uav_search.perception.false_alarms import FalseAlarms
-from uav_search.perception.subject import MAX_CONFIDENCE, MIN_ERROR_M, ROAM_M, SET_OFF_S, SETTLE_S, Subject
 from uav_search.perception.succession import Succession
 from uav_search.perception.tracklets import GATE_SIGMAS, nearest_first
 
@@ -35,14 +35,14 @@ class FindList:
         self._alarms = alarms
         self._succession = Succession(mission)
         self._expected = self._succession.expected
-        self._subjects: dict[str, Subject] = {}
+        self._candidates: dict[str, Candidate] = {}
         self._changed: dict[str, None] = {}
         self._followed: dict[str, None] = {}  # changed, but only by a peer that is following it
         self._early_verdicts: dict[str, Verdict] = {}
         self._links: dict[str, tuple[str, ...]] = {}
 
     def __len__(self) -> int:
-        return len(self._subjects)
+        return len(self._candidates)
 
     def add(
         self, sightings: Sequence[Sighting], thumbnails: dict[int, bytes] | None = None, *, shared: bool = False
@@ -53,7 +53,7 @@ class FindList:
             seen = []
             for index in sorted(range(len(together)), key=matches.__contains__, reverse=True):
                 sighting = together[index]
-                known = matches[index] if index in matches else self._subject_for(sighting, matches.values())
+                known = matches[index] if index in matches else self._candidate_for(sighting, matches.values())
                 routine = shared and index in matches and known.confidence >= CONFIDENT
                 thumbnail_jpeg = thumbnails.get(sighting.sequence, b"") if thumbnails else b""
                 known.add(sighting, thumbnail_jpeg, self._coincidence(known, sighting), self._expected)
@@ -61,9 +61,9 @@ class FindList:
                 seen += [known] * (sighting.presence >= CONFIDENT)
             for known in seen:
                 known.note_company([other.id for other in seen])
-        while len(self._subjects) > MAX_FINDS:
-            least = min(self._subjects.values(), key=lambda o: (o.status is not FindStatus.UNCONFIRMED, o.confidence))
-            del self._subjects[least.id]
+        while len(self._candidates) > MAX_FINDS:
+            least = min(self._candidates.values(), key=lambda o: (o.status is not FindStatus.UNCONFIRMED, o.confidence))
+            del self._candidates[least.id]
         if self._early_verdicts:
             for verdict in list(self._early_verdicts.values()):
                 self.judge(verdict, late=True)
@@ -74,13 +74,13 @@ class FindList:
 
     def review(self, now_s: float) -> None:
         """A find whose place turns out empty gives way to the one that it walked on to."""
-        worthy = (known for known in self._subjects.values() if known.confidence >= WORTH_REVIEW and not known.became)
+        worthy = (known for known in self._candidates.values() if known.confidence >= WORTH_REVIEW and not known.became)
         for earlier in self._succession.review(worthy, now_s):
             self._changed[earlier.id] = None
             if earlier.confidence >= CONFIDENT:
                 self._give_way(earlier)
 
-    def _give_way(self, earlier: Subject) -> None:
+    def _give_way(self, earlier: Candidate) -> None:
         heirs = (later for later in sorted(self._likely(), key=lambda s: s.first_seen_s) if later is not earlier)
         if heir := next((later for later in heirs if self._succession.became(earlier, later)), None):
             heir.succeed(earlier)
@@ -89,7 +89,7 @@ class FindList:
     def judge(self, verdict: Verdict, late: bool = False) -> None:
         """A verdict on a find that is not known yet is kept until it is."""
         self._early_verdicts.pop(verdict.find_id, None)
-        known = self._subjects.get(verdict.find_id) or self._meant_by(verdict, late)
+        known = self._candidates.get(verdict.find_id) or self._meant_by(verdict, late)
         if known is None:
             self._early_verdicts[verdict.find_id] = verdict
             if len(self._early_verdicts) > MAX_FINDS:
@@ -101,8 +101,8 @@ class FindList:
     def add_picture(self, picture: SharedPicture) -> None:
         """A peer's, for a find that this vehicle has not seen itself."""
         place_m = picture.east_m, picture.north_m
-        near = (s for s in self._subjects.values() if math.dist(s.place_m, place_m) <= RADIUS_SIGMAS * s.error_m)
-        known = self._subjects.get(picture.find_id) or min(
+        near = (s for s in self._candidates.values() if math.dist(s.place_m, place_m) <= RADIUS_SIGMAS * s.error_m)
+        known = self._candidates.get(picture.find_id) or min(
             near, key=lambda s: math.dist(s.place_m, place_m), default=None
         )
         if known and not known.thumbnail_jpeg:
@@ -115,18 +115,18 @@ class FindList:
         if self._changed:
             self._link()
         changed, self._changed = self._changed, {}
-        return [self._describe(self._subjects[name]) for name in changed if name in self._subjects]
+        return [self._describe(self._candidates[name]) for name in changed if name in self._candidates]
 
     def state(self) -> dict[str, Any]:
-        saved = {"objects": list(self._subjects.values()), "verdicts": list(self._early_verdicts.values())}
+        saved = {"objects": list(self._candidates.values()), "verdicts": list(self._early_verdicts.values())}
         return msgspec.to_builtins(saved, builtin_types=(bytes,))
 
     def restore(self, state: dict[str, Any], shift_s: float) -> None:
         """`shift_s` moves saved times to the present clock. Every find is then published again."""
-        for known in msgspec.convert(state["objects"], list[Subject]):
+        for known in msgspec.convert(state["objects"], list[Candidate]):
             known.first_seen_s += shift_s
             known.last_seen_s += shift_s
-            self._subjects[known.id] = known
+            self._candidates[known.id] = known
             self._changed[known.id] = None
         self._early_verdicts = {v.find_id: v for v in msgspec.convert(state["verdicts"], list[Verdict])}
 
@@ -135,23 +135,23 @@ class FindList:
         for find in finds:
             self._adopt(find)
         counted_s: dict[str, float] = {}
-        for known in self._subjects.values():
+        for known in self._candidates.values():
             for vehicle in known.vehicles:
                 counted_s[vehicle] = max(counted_s.get(vehicle, -math.inf), known.last_seen_s + SAME_TIME_S)
         self.add([sighting for sighting in sightings if sighting.time_s > counted_s.get(sighting.vehicle, -math.inf)])
 
     def _adopt(self, find: Find) -> None:
         place_m, error_m = (find.east_m, find.north_m), max(find.error_radius_m / RADIUS_SIGMAS, MIN_ERROR_M)
-        known = self._subjects.get(find.id)
+        known = self._candidates.get(find.id)
         if known and known.last_seen_s > find.last_seen_s + SAME_TIME_S:
             return
         if known is None:
             # Another vehicle's name for a find that this one has under its own.
-            for other in self._subjects.values():
+            for other in self._candidates.values():
                 shares_sighting = abs(other.last_seen_s - find.last_seen_s) < SAME_TIME_S
                 if shares_sighting and math.dist(other.place_m, place_m) < MIN_ERROR_M:
                     return
-            known = self._subjects[find.id] = Subject(find.id, *place_m, error_m, 0.0, 0.0, first_m=place_m)
+            known = self._candidates[find.id] = Candidate(find.id, *place_m, error_m, 0.0, 0.0, first_m=place_m)
         if find.sightings > known.sightings or not known.vehicles:
             known.confidence = MAX_CONFIDENCE if find.steady and find.confidence < CONFIDENT else find.confidence
             known.confidence = min(known.confidence, MAX_CONFIDENCE)
@@ -169,14 +169,14 @@ class FindList:
 
     def _link(self) -> None:
         pairs = self._succession.links(self._likely())
-        pairs += [(known.id, known.became) for known in self._subjects.values() if known.became]
+        pairs += [(known.id, known.became) for known in self._candidates.values() if known.became]
         links: dict[str, tuple[str, ...]] = {}
         for one, other in (*pairs, *(pair[::-1] for pair in pairs)):
             links[one] = (*links.get(one, ()), other)
         self._changed |= {name: None for name in links | self._links if links.get(name) != self._links.get(name)}
         self._links = links
 
-    def _coincidence(self, known: Subject, sighting: Sighting) -> float:
+    def _coincidence(self, known: Candidate, sighting: Sighting) -> float:
         """Within one pass a sighting only adds its glimpses, so the odds of a first detection are taken out again."""
         if sighting.vehicle in known.vehicles and abs(sighting.time_s - known.last_seen_s) <= SET_OFF_S:
             return self._alarms.first_odds((1 + self._alarms.lowest_score) / 2)
@@ -184,65 +184,65 @@ class FindList:
         radius_m = max(math.hypot(*offset_m), GATE_SIGMAS * math.hypot(known.error_m, sighting.error_m))
         return math.pi * radius_m**2 * (self._alarms.targets_per_m2 + self._alarms.decoys_per_m2)
 
-    def _likely(self) -> list[Subject]:
-        return [known for known in self._subjects.values() if known.confidence >= CONFIDENT]
+    def _likely(self) -> list[Candidate]:
+        return [known for known in self._candidates.values() if known.confidence >= CONFIDENT]
 
-    def _match(self, together: list[Sighting]) -> dict[int, Subject]:
+    def _match(self, together: list[Sighting]) -> dict[int, Candidate]:
         """One to one, by index. One-offs are many and seldom needed, so they are tried only for what is left over."""
         walking = [_may_walk(sighting, together) for sighting in together]
 
-        def pairs(indices: Iterable[int], subjects: list[Subject], most: float) -> dict[int, Subject]:
+        def pairs(indices: Iterable[int], candidates: list[Candidate], most: float) -> dict[int, Candidate]:
             costs = [
                 (cost, index, number)
                 for index in indices
-                for number, known in enumerate(subjects)
+                for number, known in enumerate(candidates)
                 if (cost := known.cost(together[index], walking[index], self._expected)) is not None and cost < most
             ]
-            return {index: subjects[number] for index, number in nearest_first(costs).items()}
+            return {index: candidates[number] for index, number in nearest_first(costs).items()}
 
         matches = pairs(range(len(together)), self._likely(), ROAM_M)
         if len(matches) < len(together):
             taken = {known.id for known in matches.values()}
-            others = [known for known in self._subjects.values() if known.id not in taken]
+            others = [known for known in self._candidates.values() if known.id not in taken]
             matches |= pairs(set(range(len(together))) - matches.keys(), others, math.inf)
         return matches
 
-    def _subject_for(self, sighting: Sighting, matched: Iterable[Subject]) -> Subject:
+    def _candidate_for(self, sighting: Sighting, matched: Iterable[Candidate]) -> Candidate:
         """For a sighting that matches none: a walker glimpsed twice, one that has left its place, or a new one."""
         if resumed := next((known for known in matched if known.resumed_by(sighting, self._expected)), None):
             return resumed
         place_m, time_s = (sighting.east_m, sighting.north_m), sighting.time_s
-        new = Subject(self._name(sighting), *place_m, max(sighting.error_m, MIN_ERROR_M), time_s, time_s)
+        new = Candidate(self._name(sighting), *place_m, max(sighting.error_m, MIN_ERROR_M), time_s, time_s)
         new.first_m = place_m
         if sighting.presence >= CONFIDENT:
             walkers = [known for known in self._likely() if self._succession.became(known, new)]
             # Of two who have both gone, it is not known which this is.
             if len(walkers) == 1 or (walkers and self._expected.group):
                 return max(walkers, key=lambda known: known.last_seen_s)
-        self._subjects[new.id] = new
+        self._candidates[new.id] = new
         return new
 
     def _name(self, sighting: Sighting) -> str:
         number = int.from_bytes(hashlib.sha256(f"{sighting.vehicle} {sighting.sequence}".encode()).digest(), "big")
         name = f"{sighting.vehicle}-"
-        while len(name) < len(sighting.vehicle) + 6 or name in self._subjects:
+        while len(name) < len(sighting.vehicle) + 6 or name in self._candidates:
             number, letter = divmod(number, len(_ID_LETTERS))
             name += _ID_LETTERS[letter]
         return name
 
-    def _meant_by(self, verdict: Verdict, late: bool) -> Subject | None:
+    def _meant_by(self, verdict: Verdict, late: bool) -> Candidate | None:
         """The find that another vehicle knows by the verdict's id. A walker that passes the place later is not it."""
         candidates = []
-        for known in self._subjects.values():
+        for known in self._candidates.values():
             if known.judged_as == verdict.find_id:
                 return known
             distance_m = math.hypot(known.east_m - verdict.east_m, known.north_m - verdict.north_m)
             free = not (known.judged_as or (late and known.moving_for_s))
             if free and distance_m <= 2 * RADIUS_SIGMAS * known.error_m:
                 candidates.append((distance_m, known.id))
-        return self._subjects[min(candidates)[1]] if candidates else None
+        return self._candidates[min(candidates)[1]] if candidates else None
 
-    def _describe(self, known: Subject) -> Find:
+    def _describe(self, known: Candidate) -> Find:
         latitude_deg, longitude_deg = self._frame.to_wgs84(known.east_m, known.north_m)
         presence = known.presence(self._expected)
         return Find(

@@ -8,23 +8,25 @@ from uav_search.events.search import FindStatus
 from uav_search.events.sensing import CONFIDENT
 from uav_search.events.sweeps import Sweep
 from uav_search.mission.mission import Mission
+from uav_search.perception.candidate import ROAM_M, Candidate, Expected
 from uav_search.perception.misses import SweepIndex, Tile
-from uav_search.perception.subject import ROAM_M, Expected, Subject
 from uav_search.perception.tracklets import TARGET_SPEED_MPS
 
 OVERLOOKED = 0.03  # the chance, at most, of all the misses that it would take for two finds to be two people
 LOOKED = 0.5  # a place has been looked at when a target there would be missed less often than this
 REPORTED_S = 10.0  # a view is a miss only once any sighting in it has had time to come
 REVIEW_S = 5.0
+TYPICAL_PACE = 0.6  # as a share of a lost person's top speed
 DRIFT_ERROR = 0.25  # as a share of the drift
 
 
 def expected_motion(mission: Mission) -> Expected:
-    """By the freshest clue."""
+    """By the freshest clue, or else by the kind of person who is lost."""
     group = mission.planner.objective == "contact"
     clue = min(mission.site.clues, key=lambda clue: clue.age_s, default=None)
     if clue is None:
-        return Expected(group=group)
+        person = mission.prior.subject
+        return Expected(TYPICAL_PACE * person.speed_mps if person and person.walking else 0.0, group=group)
     drift_mps = clue.drift_east_mps, clue.drift_north_mps
     return Expected(clue.speed_mps + DRIFT_ERROR * math.hypot(*drift_mps), drift_mps, group)
 
@@ -42,19 +44,20 @@ class Succession:
         if now_s is not None:
             self._swept_s |= dict.fromkeys(tiles, now_s)
 
-    def review(self, subjects: Iterable[Subject], now_s: float) -> list[Subject]:
+    def review(self, candidates: Iterable[Candidate], now_s: float) -> list[Candidate]:
         """Those whose places have been seen empty since the last review."""
         if 0 <= now_s - self._reviewed_s < REVIEW_S:
             return []
         self._reviewed_s, swept = now_s, self._swept_s
         self._swept_s = {tile: time_s for tile, time_s in swept.items() if 0 <= now_s - time_s <= REPORTED_S}
         return [
-            subject
-            for subject in subjects
-            if self._index.tile(subject.place_m, subject.last_seen_s) in swept and self._look_again(subject, now_s)
+            candidate
+            for candidate in candidates
+            if self._index.tile(candidate.place_m, candidate.last_seen_s) in swept
+            and self._look_again(candidate, now_s)
         ]
 
-    def became(self, earlier: Subject, later: Subject) -> bool:
+    def became(self, earlier: Candidate, later: Candidate) -> bool:
         """Whether it has walked on and is the other. One pass does not tell a slow walker from someone who stands."""
         if earlier.status is not FindStatus.UNCONFIRMED or later.status is FindStatus.REJECTED:
             return False
@@ -74,8 +77,8 @@ class Succession:
         gone = not earlier.moving_for_s and after <= OVERLOOKED**2
         return gone and later.moving_for_s > 0 and self._near(earlier, later.place_m, later.last_seen_s)
 
-    def links(self, likely: Sequence[Subject]) -> list[tuple[str, str]]:
-        """Each subject with the next one in time that it may have become."""
+    def links(self, likely: Sequence[Candidate]) -> list[tuple[str, str]]:
+        """Each candidate with the next one in time that it may have become."""
         ordered = sorted((s for s in likely if s.status is not FindStatus.REJECTED), key=lambda s: s.last_seen_s)
         pairs = []
         for index, earlier in enumerate(ordered):
@@ -83,16 +86,16 @@ class Succession:
                 pairs.append((earlier.id, later.id))
         return pairs
 
-    def _near(self, subject: Subject, place_m: tuple[float, float], time_s: float) -> bool:
-        close = math.hypot(*subject.offset_m(place_m, time_s, self.expected)) <= ROAM_M
-        return close and subject.reaches(place_m, time_s, TARGET_SPEED_MPS, self.expected)
+    def _near(self, candidate: Candidate, place_m: tuple[float, float], time_s: float) -> bool:
+        close = math.hypot(*candidate.offset_m(place_m, time_s, self.expected)) <= ROAM_M
+        return close and candidate.reaches(place_m, time_s, TARGET_SPEED_MPS, self.expected)
 
-    def _look_again(self, subject: Subject, now_s: float) -> bool:
-        seen_s, end_s = subject.last_seen_s, now_s - REPORTED_S
-        if end_s <= seen_s or (subject.confidence < CONFIDENT and subject.missed_since <= OVERLOOKED):
+    def _look_again(self, candidate: Candidate, now_s: float) -> bool:
+        seen_s, end_s = candidate.last_seen_s, now_s - REPORTED_S
+        if end_s <= seen_s or (candidate.confidence < CONFIDENT and candidate.missed_since <= OVERLOOKED):
             return False
-        missed = self._index.missed(subject.place_m, subject.error_m, seen_s, seen_s, end_s)
-        if missed >= 0.99 * subject.missed_since:
+        missed = self._index.missed(candidate.place_m, candidate.error_m, seen_s, seen_s, end_s)
+        if missed >= 0.99 * candidate.missed_since:
             return False
-        subject.missed_since = missed
+        candidate.missed_since = missed
         return True

@@ -16,14 +16,14 @@ from uav_search.perception.tracklets import GATE_SIGMAS, TARGET_SPEED_MPS
 MIN_ERROR_M = 0.3
 ROUGH_M, ROUGH_RATIO = 10.0, 4.0
 MAX_CONFIDENCE = 0.99  # only the operator makes a find certain
-LEFT_CONFIDENCE = 0.1  # of a place that its subject has left for another find's
+LEFT_CONFIDENCE = 0.1  # of a place that its candidate has left for another find's
 WANDERS_OFF = 0.3  # the chance that a target which was thought to be still has left its place
-SET_OFF_S = 8.0  # for this long after a sighting, a subject a jog away may be the same one
+SET_OFF_S = 8.0  # for this long after a sighting, a candidate a jog away may be the same one
 FOLLOW_S = 20.0  # or for this long, if it was moving
 EARLIER_PLACES = 3
 MAX_COMPANY = 20
-APART_S = 0.7  # subjects that were in view together have mean times closer than this
-ROAM_M = 150.0  # how far a subject that is known to move may have gone unseen
+APART_S = 0.7  # candidates that were in view together have mean times closer than this
+ROAM_M = 150.0  # how far a candidate that is known to move may have gone unseen
 ROAM_MPS = 8.0  # and how fast
 WALK_MPS = 1.5  # one pass at cruise speed cannot tell this from standing
 SETTLE_S = 60.0  # after this long in view in one place, it no longer counts as moving
@@ -37,7 +37,7 @@ class Expected(NamedTuple):
     group: bool = False  # they are kept in sight and not counted, so a walker is any walker that was lost near by
 
 
-class Subject(msgspec.Struct):
+class Candidate(msgspec.Struct):
     id: str
     east_m: float
     north_m: float
@@ -56,8 +56,8 @@ class Subject(msgspec.Struct):
     first_m: Point = (0.0, 0.0)
     target_share: float = 1.0  # the chance that it is no decoy
     missed_since: float = 1.0  # the chance that all later passes over its place would have missed it
-    company: tuple[str, ...] = ()  # the subjects that it was seen with, which are therefore others
-    became: str = ""  # the subject that it is taken to have walked on to
+    company: tuple[str, ...] = ()  # the candidates that it was seen with, which are therefore others
+    became: str = ""  # the candidate that it is taken to have walked on to
 
     @property
     def place_m(self) -> Point:
@@ -70,7 +70,7 @@ class Subject(msgspec.Struct):
         return real / (real + 1 - self.confidence)
 
     def offset_m(self, place_m: Point, time_s: float, expected: Expected) -> Point:
-        """Of that place, from where this subject would have drifted to by then."""
+        """Of that place, from where this candidate would have drifted to by then."""
         unseen_s, (east_mps, north_mps) = time_s - self.last_seen_s, expected.drift_mps
         return place_m[0] - self.east_m - east_mps * unseen_s, place_m[1] - self.north_m - north_mps * unseen_s
 
@@ -117,7 +117,7 @@ class Subject(msgspec.Struct):
         unseen_s, distance_m = time_s - self.last_seen_s, math.hypot(*self.offset_m(place_m, time_s, expected))
         return unseen_s >= APART_S and distance_m <= speed_mps * unseen_s + 2 * GATE_SIGMAS * self.error_m
 
-    def may_become(self, later: "Subject", expected: Expected) -> bool:
+    def may_become(self, later: "Candidate", expected: Expected) -> bool:
         """Whether the other may be this one, walked on."""
         if later.id in self.company or self.id in later.company:
             return False
@@ -179,7 +179,7 @@ class Subject(msgspec.Struct):
     def note_company(self, others: list[str]) -> None:
         self.company = tuple(dict.fromkeys(name for name in (*others, *self.company) if name != self.id))[:MAX_COMPANY]
 
-    def succeed(self, earlier: "Subject") -> None:
+    def succeed(self, earlier: "Candidate") -> None:
         """The other was this one before it walked on. It stays listed, and counts again if it is seen again."""
         self.earlier_m = (*self.earlier_m, earlier.place_m, *earlier.earlier_m)[:EARLIER_PLACES]
         self.moving_for_s = SETTLE_S
