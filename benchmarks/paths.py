@@ -52,7 +52,8 @@ def flown(sortie):
 
 @cache
 def surveyed(sortie):
-    poses = sortie.survey()
+    """A camera that tilts with the airframe sees more than a level one, so its survey is rehearsed too."""
+    poses = sortie.survey() if sortie.camera else fly(replace(sortie, planner="survey").mission)[0]
     return poses, sortie.found([poses])
 
 

@@ -1,20 +1,24 @@
 """A drifting target: `adaptive` against expanding squares that are carried along with the drift."""
 
 import argparse
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import netCDF4
 import numpy as np
 
 from benchmarks.drawn_survey import flown
-from benchmarks.yardstick import TIMES_S, Sortie, position
+from benchmarks.yardstick import TIMES_S, Sortie, degrees, position
 from uav_search.mission.area import Place
 from uav_search.mission.targets import TargetSettings
 from uav_search.studies.sorties.flight import fly
 from uav_search.studies.sorties.score import MovingTargets
 
 AGE_S, DRIFT_MPS, DRIFT_ERROR_MPS, RADIUS_M = 2400.0, 0.5, 0.08, 100.0
+DRIFTS = (-1200 + 0j, 90), (0j, 200), (500 - 900j, 330)  # the datum, from the launch point, and the bearing
+ISLAND = Path(__file__).parent.parent / "docs" / "examples" / "island.nc"
 PARTICLES = 20_000
 SPACINGS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.2)  # in swaths
 
@@ -25,10 +29,10 @@ def out_of_the_way(mission):
     return msgspec.structs.replace(mission, simulation=msgspec.structs.replace(mission.simulation, targets=targets))
 
 
-def steady_drift(datum, bearing_deg, seed):
+def steady_drift(datum, bearing_deg, seed, stated=True):
     drift = DRIFT_MPS * np.exp(1j * np.radians(90 - bearing_deg))
     options = "--last-known", position(datum), "--radius", RADIUS_M, "--age", f"{AGE_S:.0f}s"
-    options += "--drift", DRIFT_MPS, bearing_deg
+    options += "--drift", DRIFT_MPS, bearing_deg, *["--drift-error", DRIFT_ERROR_MPS] * stated
     sortie = Sortie(None, options=options, seed=seed)
     errors = np.random.default_rng(seed).normal(size=(2, PARTICLES, 2)) @ [1, 1j]
     times_s = np.array([0.0, TIMES_S[-1]])
@@ -69,16 +73,44 @@ def compare(name, sortie, times_s, places):
     print(f"| {name} | {ours:.1%} | {rivals} |", flush=True)
 
 
+def forecast(path, folder):
+    """The planner gets half of an OpenDrift file's particles, moved into the disc. The other half are the targets."""
+    with netCDF4.Dataset(path) as file:
+        times_s = np.array(file["time"][:] - file["time"][0], float)
+        latitudes, longitudes = (np.ma.filled(file[name][:].astype(float), np.nan) for name in ("lat", "lon"))
+    places = 111_250 * (longitudes * np.cos(np.radians(np.nanmean(latitudes))) + 1j * latitudes)
+    for step in range(1, len(times_s)):  # a stranded particle stays where it is
+        places[:, step] = np.where(np.isnan(places[:, step]), places[:, step - 1], places[:, step])
+    places -= places[:, np.searchsorted(times_s, AGE_S)].mean()
+    with netCDF4.Dataset(folder / "half.nc", "w") as file:
+        file.createDimension("trajectory", len(places[::2]))
+        file.createDimension("time", len(times_s))
+        file.createVariable("time", "f8", ("time",))[:] = times_s
+        file["time"].setncatts({"standard_name": "time", "units": "seconds since 2026-05-03 10:00"})
+        for name, values in zip(("latitude", "longitude"), degrees(places[::2]), strict=True):
+            file.createVariable(name, "f8", ("trajectory", "time"))[:] = values
+            file[name].standard_name = name
+    sortie = Sortie(None, options=("--forecast", folder / "half.nc", "--age", f"{AGE_S:.0f}s"))
+    # Each target stands for a small cloud, or the score would be coarse.
+    offsets = np.random.default_rng(0).normal(0, 15, (10 * len(places[1::2]), 2)) @ [1, 1j]
+    targets = sortie.middle + places[1::2].repeat(10, axis=0).T + offsets
+    times_s -= AGE_S + climb_s(sortie)
+    flight_s = np.linspace(0, TIMES_S[-1], 9)
+    return sortie, flight_s, np.transpose([np.interp(flight_s, times_s, track) for track in targets.T])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one case")
-    parser.add_argument("--forecast", type=Path, help="also fly this CF trajectory file")
+    parser.add_argument("--forecast", type=Path, default=ISLAND, help="a file that OpenDrift wrote, or laid out alike")
     arguments = parser.parse_args()
     print("| case | adaptive | square with stops | expanding-square | square of the best spacing, no stops |")
-    for seed, (datum, bearing_deg) in enumerate(
-        [(-1200 + 0j, 90), (0j, 200), (500 - 900j, 330)][: 1 if arguments.quick else 3]
-    ):
+    with tempfile.TemporaryDirectory() as folder:
+        compare("round an island", *forecast(arguments.forecast, Path(folder)))
+    for seed, (datum, bearing_deg) in enumerate([] if arguments.quick else DRIFTS):
         compare(f"towards {bearing_deg}°", *steady_drift(datum, bearing_deg, seed))
+    if not arguments.quick:
+        compare(f"towards {DRIFTS[1][1]}°, error not stated", *steady_drift(*DRIFTS[1], seed=1, stated=False))
 
 
 if __name__ == "__main__":

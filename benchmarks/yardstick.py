@@ -36,10 +36,13 @@ def patch(centre, width_m, height_m, bearing_deg=0.0):
     return 1.0 * (np.abs(offsets.real) < width_m / 2) * (np.abs(offsets.imag) < height_m / 2) * DISC
 
 
+def degrees(offset):
+    """The latitude and longitude of a point east + north * 1j from the middle."""
+    return LATITUDE + offset.imag / 111_171, LONGITUDE + offset.real / 76_056
+
+
 def position(offset):
-    """Latitude and longitude, as `plan` takes them, of a point east + north * 1j from the middle."""
-    north_deg, east_deg = offset.imag / 111_171, offset.real / 76_056
-    return f"{LATITUDE + north_deg:.7f},{LONGITUDE + east_deg:.7f}"
+    return "{:.7f},{:.7f}".format(*degrees(offset))
 
 
 @dataclass(frozen=True, eq=False)

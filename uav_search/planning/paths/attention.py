@@ -104,6 +104,9 @@ class Attention:
             if keeper < self._vehicle:
                 self._search(time_s, f"{keeper} stays with {self.lead.id}")
             return
+        self._leads = {
+            name: lead for name, lead in self._leads.items() if lead.confident or time_s - lead.seen_s < STALE_S
+        }
         for lead in self._leads.values():
             age_s = time_s - lead.seen_s
             if adrift and lead.confident and not lead.released and age_s < STALE_S:
@@ -122,12 +125,15 @@ class Attention:
         """The better look has been had."""
         self._search(time_s, "")
 
-    def hover(self, time_s: float, position: complex, drift_mps: complex) -> list[complex]:
+    def hover(self, time_s: float, position: complex, drift_mps: complex, stand_off_m: float) -> list[complex]:
         """The corners for `STAY` and `FOLLOW`. A lost find gets a few fresh passes, since a stare misses as a whole."""
         assert self.lead
-        if self.duty is Duty.STAY and self.ordered:
-            return [complex(self.ordered.east_m, self.ordered.north_m)]
-        place = self.lead.place_at(time_s, drift_mps)
+        stays = self.ordered if self.duty is Duty.STAY else None
+        place = complex(stays.east_m, stays.north_m) if stays else self.lead.place_at(time_s, drift_mps)
+        if stand_off_m > self._swath_m / 10:
+            place += cmath.rect(stand_off_m, cmath.phase(position - place))
+        if stays:
+            return [place]
         if abs(position - place) > self._swath_m / 4:
             self._arrived_s = None
         elif self._arrived_s is None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_search.belief.lattice import Floats
-from uav_search.planning.paths.problem import NEAR_STEPS, Problem
+from uav_search.planning.paths.problem import Problem
 from uav_search.planning.paths.raster import Points
 
 TURNS_RAD = np.radians([0, 8, -8, 22, -22, 45, -45, 70, -70, 90, -90])
@@ -45,7 +45,7 @@ def grow(problem: Problem, stem: Points, width: int, rng: np.random.Generator) -
     while len(ends):
         onward = directions[:, None] * rotations
         starts, centres = ends[:, None], problem.middles(ends[:, None], onward, step_m)
-        reach_m = (NEAR_STEPS + 0.4) * step_m + abs(problem.strip.aim_m)
+        reach_m = problem.near_m + step_m / 2 + abs(problem.strip.aim_m)
         paths, steps = np.nonzero(np.abs(middles[:, :-1] - starts) < reach_m)
         shares = problem.shared(centres[paths], middles[paths, steps, None], headings[paths, steps, None])
         slots = paths[:, None] * len(rotations) + np.arange(len(rotations))

@@ -53,13 +53,12 @@ class Gaze:
         if abs(worth - path.worth) > WORTH_CHANGE:
             path = replace(path, worth=worth)
         if not self._scans.gimbal:
-            return path
-
-        if self._glance and 0 <= progress.time_s - self._glance[1] < GLANCE_S:
+            find = find if path.stay else None
+        elif self._glance and 0 <= progress.time_s - self._glance[1] < GLANCE_S:
             find = self._glance[0]
         elif find is not None and abs(find - position) > GLANCE_REACH * self._scans.reach_m:
             find = None
-        if not 0 <= progress.time_s - self._chosen_s < SCAN_EVERY_S:
+        if self._scans.gimbal and not 0 <= progress.time_s - self._chosen_s < SCAN_EVERY_S:
             self._chosen_s, self._stares = progress.time_s, self._choose(problem, progress, position, onward)
         watch_m = None if find is None else as_point(find)
         if watch_m and path.watch_m and math.dist(watch_m, path.watch_m) < WATCH_SLACK_M:

@@ -140,7 +140,7 @@ class Navigator:
         self._planned_s, self._serving = time_s, serving
         if planned is path and not diverted and problem.drift_mps is None:
             return
-        if len(planned) == 1:  # no step fits the battery
+        if len(planned) == 1:  # no step fits the battery, so wait for the end above the launch point
             planned = np.r_[planned, problem.costs.region.home]
         self._itinerary, self._left_off_at = Itinerary.of(problem, planned[1:], time_s, kept), 0
         self._send(time_s, self._itinerary.corners, corner_cut_m=self._planner.corner_cut_m)
@@ -151,7 +151,10 @@ class Navigator:
         same = sent is not None and self._serving == (duty, lead.id)
         if sent and same and progress.next_corner < len(sent.corners_m) - 1:
             return
-        corners = self.attention.hover(progress.time_s, complex(*progress.position_m), self._drift_at(lead.place))
+        # A camera that is tilted and fixed sees the find from a distance.
+        stand_off_m = 0.0 if progress.gimbal else abs(self._scans[self._vehicle].strip(steered=False).aim_m)
+        position = complex(*progress.position_m)
+        corners = self.attention.hover(progress.time_s, position, self._drift_at(lead.place), stand_off_m)
         corners = [self._outlook.region.inside(corner) for corner in corners]
         self._serving, self._attempt = (duty, lead.id), min(self._attempt, 1)
         if sent and same and abs(corners[0] - complex(*sent.corners_m[-1])) < HOVER_SLACK_M:

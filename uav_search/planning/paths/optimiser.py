@@ -56,4 +56,6 @@ class Optimiser(PathPlanner):
         in_reach = (journey_s < problem.horizon_s) & (journey_s + costs.home_s(centres) < problem.battery_s)
         excess = coarse.holding(np.maximum(left - 1, 1e-3 * left) * in_reach).averaged(PATCH_SWATHS * swath_m).values
         best = (excess * self.rng.uniform(0.6, 1, excess.shape)).argmax()
-        return complex(centres.flat[best]), float(excess.flat[best]) * math.pi * PATCH_SWATHS**2
+        return complex(centres.flat[best]), float(
+            excess.flat[best]
+        ) * math.pi * PATCH_SWATHS**2 * swath_m / costs.step_m

@@ -18,6 +18,8 @@ from uav_search.planning.paths.raster import Points, Raster, as_complex
 
 MOST_PIXELS = 160_000
 PIXELS_A_SWATH = 4
+# A step is a swath long, unless that is too coarse for a short flight or a small area.
+FEWEST_STEPS, FEWEST_STEPS_ACROSS, SHORTEST_STEP_M = 16, 4, 10.0
 DRIFT_SWATHS = 4.0  # the radius over which the targets' velocities are averaged
 LEAST_DRIFT_MPS = 0.02
 WIND_CHANGE_MPS = 1.0  # after which the costs are worked out again
@@ -84,8 +86,11 @@ class Outlook:
         rows, cols = (math.ceil(side_m / pixel_m) + 2 * rim for side_m in (north_m, east_m))
         return Lattice(-rim * pixel_m, -rim * pixel_m, pixel_m, rows, cols)
 
-    def _costs_for(self, step_m: float, wind_mps: Point | None) -> Costs:
-        costs = self._costs
+    def _costs_for(self, swath_m: float, wind_mps: Point | None) -> Costs:
+        mission, grid, costs = self._mission, self._mission.site.grid, self._costs
+        range_m = mission.flight.speed_mps * min(mission.duration_s, mission.flight.endurance_s / 2)
+        across_m = math.sqrt(grid.open_mask.sum()) * grid.cell_size_m
+        step_m = min(swath_m, max(min(range_m / FEWEST_STEPS, across_m / FEWEST_STEPS_ACROSS), SHORTEST_STEP_M))
         if (
             costs is None
             or costs.step_m != step_m

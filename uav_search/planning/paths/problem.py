@@ -1,6 +1,6 @@
 """What a path is worth: the chance of a find along it, with early finds counting for more.
 
-A path is a chain of steps, each about one swath W long. With the chance d per m² that a target is there unseen, the
+A path is a chain of steps, each up to a swath W long. With the chance d per m² that a target is there unseen, the
 chance q that a pass finds it, and the horizon T, a step of length L that is flown at time t is worth
 
     d · W · L · q · (1 - q)^n · (1 - EARLY · t / T)
@@ -28,7 +28,6 @@ DISC_SWATHS = 0.55  # the radius of the disc that stands for a step's ground; it
 # corner, swings the image and tilts a fixed camera.
 TURN_LOSS, TURN_PENALTY = 0.05, 0.06
 CLOSED_PENALTY = 3.0  # for a step outside the airspace, in steps over the best ground
-NEAR_STEPS = 1.5  # steps whose middles are further apart share no ground
 MOST_STEPS = 256  # of a horizon
 MOST_PASSES = 3  # over all the ground, in a horizon
 _PASSES = np.arange(16)
@@ -90,6 +89,11 @@ class Problem:
             return 0.0
         weights = self.chance.values
         return float(abs((self.drift_mps.nearest(self.chance.centres()) * weights).sum()) / weights.sum())
+
+    @property
+    def near_m(self) -> float:
+        """Steps whose middles are further apart share no ground."""
+        return math.hypot(self.costs.step_m, self.strip.width_m)
 
     @cached_property
     def _left(self) -> Floats:
@@ -159,7 +163,7 @@ class Problem:
         count = int(np.argmin(np.r_[(slack_s >= 0) & (end_s - step_s < self.horizon_s), False]))
 
         sizes = lengths_m / self.costs.step_m
-        near = np.abs(middles[:count, None] - middles[:count]) < NEAR_STEPS * self.costs.step_m
+        near = np.abs(middles[:count, None] - middles[:count]) < self.near_m
         later, earlier = np.nonzero(np.tril(near, -2))
         shares = self.shared(middles[later], middles[earlier], directions[earlier]) * sizes[earlier]
         passes = np.bincount(later, shares, len(legs))
