@@ -142,7 +142,8 @@ def fly(mission, commands=(), attended=True):
             sudden, charges[name] = charges[name] - plane.battery > 0.01, plane.battery
             if sudden and plane.battery < landing_charge(mission.site, name):
                 doomed.add(name)
-            if name not in no_return and (sudden or plane.taken_over) and not _can_return(mission, name, plane):
+            doubtful = sudden or (plane.taken_over and rehearsal.now.mission_s % 1 == 0)
+            if name not in no_return and doubtful and not _can_return(mission, name, plane):
                 no_return.add(name)
             if plane.airframe.height_m > 0:
                 states[name] = _state(plane, states[name], name in doomed, phase)

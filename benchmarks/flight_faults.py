@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
@@ -45,18 +46,21 @@ def rehearse(seed):
 
 
 def main():
-    seeds = seeds_from_arguments(__doc__)
     verdicts, totals = {}, Counter()
-    for seed in seeds:
-        mission, verdicts[seed] = rehearse(seed)
-        totals.update(["Return" if each.returns else "Hold" for each in mission.site.failsafes.values()])
-        totals.update([mission.planner.name])
+    with suppress(KeyboardInterrupt):  # Ctrl-C gives the figures so far
+        for seed in seeds_from_arguments(__doc__):
+            mission, verdict = rehearse(seed)
+            verdicts[seed] = verdict
+            totals.update(["Return" if each.returns else "Hold" for each in mission.site.failsafes.values()])
+            totals.update([mission.planner.name])
+            if GUIDED in dict(verdict.mishaps):
+                print(f"seed {seed}: {verdict.mishaps}", flush=True)
 
     def report(label, failed):
         print(f"{label:<62} {len(failed):>4}   {f'seeds {sorted(failed)[:12]}' if failed else ''}")
 
     flights, released = sum(v.flown for v in verdicts.values()), sum(len(v.released) for v in verdicts.values())
-    print(f"{len(seeds)} rehearsals, {flights} flights, {released} of them let go at some time; {dict(totals)}")
+    print(f"{len(verdicts)} rehearsals, {flights} flights, {released} of them let go at some time; {dict(totals)}")
     mishaps = defaultdict(
         set, {(GUIDED, kind): set() for kind in ("crash", "collision", "fence breach", "zone breach")}
     )
