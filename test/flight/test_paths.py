@@ -73,6 +73,12 @@ def test_the_wide_side_lies_across_the_track_however_the_camera_is_mounted(camer
     assert math.degrees(bench.aircraft.airframe.yaw_enu_rad) == pytest.approx(nose_deg, abs=1)
 
 
+@pytest.mark.parametrize(("camera", "nose_deg"), [({"tilt_deg": 45}, 180), ({"tilt_deg": -30, "yaw_deg": 90}, -90)])
+def test_a_tilted_camera_is_turned_to_the_find_that_it_stays_by(camera, nose_deg):
+    bench = flying(((60, 40),), sections={"sensor": {"camera": camera}}, stay=True, watch_m=(50, 40)).run(20.0)
+    assert math.cos(bench.aircraft.airframe.yaw_enu_rad - math.radians(nose_deg)) > 0.999
+
+
 def test_the_same_corners_sent_again_and_late_change_nothing():
     steady, replanned = flying(LANES), flying(LANES)
     corners = LANES

@@ -118,7 +118,7 @@ class Guidance:
 
         stuck = apart_m >= LEASH_M or (abs(above_m) > NEAR_LAYER_M and abs(velocity_mps[2]) < STILL_MPS)
         self.not_following_s = self.not_following_s + step_s if stuck else 0.0
-        yaw_rad = self.heading.step(step_s, path.velocity, path.acceleration) if self.steers_nose else None
+        yaw_rad = self.heading.step(step_s, path) if self.steers_nose else None
         return Setpoint(
             (*path.position, self._up_m), (*path.velocity, self._up_mps), (*path.acceleration, up_mps2), yaw_rad
         )

@@ -177,8 +177,10 @@ class Sortie:
         hold = self.give_way.reason or hold
         step_s = self._telemetry.step_s(now)
         events: list[Event] = []
+        path = self.paths.path
+        self._guidance.heading.watch_m = path.watch_m if path and path.stay and not self.ending else None
         if self.gimbal:
-            events += self.gimbal.step(now, self.paths.path if self._guidance.has_climbed else None, bool(self.ending))
+            events += self.gimbal.step(now, path if self._guidance.has_climbed else None, bool(self.ending))
             self._guidance.heading.is_held = self.gimbal.is_dwelling
         setpoint = self._guide(step_s, now, bool(hold) or self.landing_here)
         if self.landing_here and not hold and self._guidance.trajectory.at_rest:
