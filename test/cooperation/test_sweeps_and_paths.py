@@ -7,6 +7,7 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from shapely.geometry import LineString
 from support.negotiators import Fleet, mission_of
 
@@ -150,3 +151,11 @@ def test_any_bytes_unpack_to_finite_numbers_or_are_refused(data):
             assert all(math.isfinite(sum(point)) for point in unpack(data))
     with contextlib.suppress(ValueError):
         assert 0 <= packing.unpack_optics(data).p_detect <= 1
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"curve": ()}, {"waist": (2.0, 1.0)}, {"focal_px": 0.0}, {"p_detect": math.nan}, {"square_m": 0.0}]
+)
+def test_optics_that_a_belief_could_not_use_are_refused(flaw):
+    with pytest.raises(ValueError, match="optics"):
+        packing.unpack_optics(packing.pack_optics(replace(OPTICS, **flaw)))

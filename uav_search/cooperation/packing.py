@@ -70,11 +70,13 @@ def unpack_optics(data: bytes) -> Optics:
         optics = msgspec.convert(dict(zip(Optics.__struct_fields__, values, strict=True)), Optics)
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from None
-    shares = optics.p_detect, *(share for _, share in optics.curve)
+    shares = optics.p_detect, *optics.waist, *(share for _, share in optics.curve)
     sizes = *(value for value in values if isinstance(value, int | float)), *(pixels for pixels, _ in optics.curve)
     if not (all(0 <= share <= 1 for share in shares) and all(0 <= size <= WIDEST_M for size in sizes)):
         raise ValueError("optics out of range")
-    if not (optics.square_m or (optics.width_px and optics.height_px and optics.focal_px >= 1)):
+    lens = optics.width_px, optics.height_px, optics.max_range_m, optics.target_size_m, optics.curve
+    is_camera = all(lens) and optics.focal_px >= 1 and optics.curve[-1][0] > 0
+    if not (is_camera if optics.square_m is None else optics.square_m):
         raise ValueError("optics that see nothing")
     return optics
 
