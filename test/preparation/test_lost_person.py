@@ -19,9 +19,9 @@ from support.maps import (
 )
 
 from uav_search.belief.belief import Belief
+from uav_search.belief.footing import FootingMap, write_footing
 from uav_search.belief.lattice import Lattice
 from uav_search.belief.lost_person import LostPerson, published_rings_m
-from uav_search.belief.lost_person_footing import FootingMap, write_footing
 from uav_search.belief.lost_person_walk import TrailWalk
 from uav_search.belief.motion import Trajectories
 from uav_search.sim.targets import Targets
@@ -81,6 +81,7 @@ def test_an_openstreetmap_extract_gives_the_ground(tmp_path):
     nodes, ways = [], []
     for tags, points in (
         ('k="highway" v="path"', [(0, 0), (900, 0)]),
+        ('k="boundary" v="administrative"', [(0, 0), (0, 900)]),
         ('k="power" v="line"', [(0, 0), (0, -900)]),
         ('k="natural" v="water"', [*box(-500, -100, -200, 100), (-500, -100)]),
         ('k="landuse" v="forest"', [*box(100, 100, 400, 400), (100, 100)]),
@@ -90,7 +91,7 @@ def test_an_openstreetmap_extract_gives_the_ground(tmp_path):
         refs = "".join(f'<nd ref="{nodes.index(point) + 1}"/>' for point in points)
         ways.append(f'<way id="{len(ways) + 1}">{refs}<tag {tags}/></way>')
     places = ['<node id="{}" lon="{}" lat="{}"/>'.format(index + 1, *lon_lat(at)) for index, at in enumerate(nodes)]
-    (tmp_path / "map.osm").write_text(f'<?xml version="1.0"?><osm version="0.6">{"".join(places + ways)}</osm>')
+    (tmp_path / "map.osm").write_text(f'<?xml version="1.0"?><osm version="0.6">{"".join(ways + places[::-1])}</osm>')
     result = plan(write_geojson(tmp_path / "a.json", *SQUARE), *HIKER, "--features", tmp_path / "map.osm")
     assert result["target"]["features"] == {"line": 1, "trail": 1, "water": 1, "woods": 1}
     assert result["under_cover"] == pytest.approx(1 / 16, abs=0.01)
@@ -145,3 +146,11 @@ def test_a_rehearsals_subject_walks_as_often_as_the_mission_says(tmp_path):
     before, after = np.array(targets.positions_m(0)), np.array(targets.positions_m(200))
     assert (before != after).any(axis=1).mean() == pytest.approx(mission.prior.subject.walking, abs=0.18)
     assert all(east > -106 or abs(north) > 594 for east, north in (drawn(mission.site, at) for at in after))
+
+
+def test_a_segment_that_is_named_after_a_lake_is_searched(tmp_path):
+    shapes = polygon("Emerald Lake", box(0, 0, 300, 300)), polygon("Ridge", box(300, 0, 600, 300)), SQUARE[1]
+    path = write_geojson(tmp_path / "a.json", *shapes)
+    assert plan(path, "--region", "*")["chosen"] == ["Emerald Lake", "Ridge"]
+    assert planned(path, *HIKER, "--region", "Emerald Lake").site.prior.min() > 0
+    assert "'Emerald Lake'; see --kind" in " ".join(plan(path, *HIKER)["notes"])

@@ -1,9 +1,11 @@
 """The kinds of file that search teams have, each from a made-up sample in `cases/` and as people save it."""
 
+import contextlib
 import gzip
 import json
 import math
 import shutil
+import sqlite3
 import zipfile
 from pathlib import Path
 
@@ -170,8 +172,8 @@ def test_segments_and_landmarks_are_kept(tmp_path):
         marker("Hut", (5, 5)),
     ]
     mission = planned(write_geojson(tmp_path / "a.json", *shapes), "--region", "All")
-    site, (everything, gully) = mission.site, mission.area.segments
-    assert (everything.name, gully.name) == ("All", "Gully")
+    site, (everything, gully, lake) = mission.site, mission.area.segments
+    assert (everything.name, gully.name, lake.name) == ("All", "Gully", "Mirror Lake")
     inside = Interior(gully.rings(site.frame))
     assert [inside.contains(mapped(site, at)) for at in [(20, 20), (50, 50), (120, 20)]] == [True, False, False]
     landmarks = {each.name: each for each in mission.area.landmarks}
@@ -289,3 +291,14 @@ def test_a_track_in_milliseconds_is_walked_in_two_minutes():
     targets = Targets(load_mission(CASES / "track-milliseconds/mission.yaml"))
     (start,), (end,) = targets.positions_m(0), targets.positions_m(200)
     assert math.dist(start, end) == pytest.approx(150, abs=10)
+
+
+def test_a_geopackage_that_is_open_in_qgis_gives_its_latest_edits(tmp_path):
+    shutil.copy(CASES / "geopackage-area/segments.gpkg", tmp_path)
+    with contextlib.closing(sqlite3.connect(tmp_path / "segments.gpkg", isolation_level=None)) as database:
+        database.execute("PRAGMA journal_mode=WAL")
+        ((layer,),) = database.execute("SELECT table_name FROM gpkg_geometry_columns")
+        for (trigger,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+            database.execute(f'DROP TRIGGER "{trigger}"')
+        database.execute(f"UPDATE {layer} SET name = 'Renamed'")
+        assert plan(tmp_path / "segments.gpkg")["chosen"] == ["Renamed"]

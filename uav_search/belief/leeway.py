@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from uav_search.belief.footing import FootingMap
 from uav_search.belief.lattice import Floats
-from uav_search.belief.lost_person_footing import FootingMap
 from uav_search.mission.prior import Forecast, Leeway
 from uav_search.mission.table import read_table
 

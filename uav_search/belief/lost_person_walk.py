@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from uav_search.belief.footing import FootingMap
 from uav_search.belief.lattice import Floats
 from uav_search.belief.lost_person import SLOWEST_SHARE
-from uav_search.belief.lost_person_footing import FootingMap
 from uav_search.belief.motion import HEADING_MEMORY_S
 
 # All assumed.

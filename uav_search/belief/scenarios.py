@@ -19,9 +19,9 @@ from uav_search.belief.clues import (
     clue_sigma_m,
     mission_clues,
 )
+from uav_search.belief.footing import FootingMap
 from uav_search.belief.lattice import Floats, Lattice, Window, cell_lattice
 from uav_search.belief.leeway import ForecastDrift, LeewayDrift
-from uav_search.belief.lost_person_footing import FootingMap
 from uav_search.belief.lost_person_walk import TrailWalk
 from uav_search.belief.motion import Motion, Passable, Trajectories
 from uav_search.events.search import Clue

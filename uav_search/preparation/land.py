@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from uav_search.belief.footing import write_footing
 from uav_search.belief.lattice import Floats, Lattice
 from uav_search.belief.lost_person import LostPerson
-from uav_search.belief.lost_person_footing import write_footing
 from uav_search.formats.rasters import Bounds
 from uav_search.geo.frames import MapFrame
 from uav_search.mission.prior import Footing

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from uav_search.errors import InputError
 from uav_search.formats.areas import read_extract
-from uav_search.formats.areas.features import Line, MapFile, Marker, Region, circle
+from uav_search.formats.areas.features import UNNAMED, Line, MapFile, Marker, Region, circle
 from uav_search.formats.mission_file import load_mission
 from uav_search.formats.raster_files import is_raster
 from uav_search.formats.rasters import METRES_PER_DEGREE
@@ -27,7 +27,7 @@ from uav_search.preparation.elevation import ElevationSource
 from uav_search.preparation.options_known import read_known
 from uav_search.preparation.proposal import propose_area
 from uav_search.preparation.request import Cover, Missing, Request
-from uav_search.preparation.team_map import DEFAULT_SIDE_M, TeamMap
+from uav_search.preparation.team_map import DEFAULT_SIDE_M, TeamMap, listed
 
 MAX_BUFFER_M = 10_000
 MAX_GEOID_M = 110
@@ -52,7 +52,7 @@ def build_request(options: Namespace, found: MapFile) -> Request:
         drawn = [team_map.fences(source) for source in options.fence]
         fences = [fence for inside, _ in drawn for fence in inside]
         zones += [zone for _, outside in drawn for zone in outside]
-    segments = [region for region in team_map.unused(found.regions) if not region.kind]
+    segments = [region for region in team_map.unused(found.regions) if _is_segment(region)]
     last_known, missing = read_known(options, team_map, notes)
     with naming("--shore"):
         shore = [region for source in options.shore for region in team_map.polygons(source, (None,))]
@@ -61,8 +61,7 @@ def build_request(options: Namespace, found: MapFile) -> Request:
         raise InputError("give --area, or give --last-known or --forecast and an area is proposed")
     with naming(", ".join(map(str, options.area)) or "--region"):
         is_modelled = bool(options.subject or options.object or options.forecast)
-        has_polygons = bool(team_map.unused(found.regions) or any(file.is_flight_plan for file in found.files))
-        may_propose = is_modelled or bool(last_known and not has_polygons)
+        may_propose = is_modelled or bool(last_known and not team_map.unused(team_map.shapes) and not fences)
         chosen = team_map.to_search(options.region, fences, may_propose=may_propose)
         regions = [team_map.searched_ground(shape, options.buffer) for shape in chosen]
     with naming("--launch"):
@@ -83,6 +82,15 @@ def build_request(options: Namespace, found: MapFile) -> Request:
     with naming("--weight"):
         shapes = [each for each in extracts if not isinstance(each, Marker)]
         weights = [team_map.weight(text, shapes, DEFAULT_SIDE_M) for text in options.weight]
+    if missing:
+        # Ground that the team chose to search for a walker is no lake, whatever it is called.
+        ground = [each for each in ground if each.kind != "water" or not any(each is shape for shape in chosen)]
+        if lakes := [each for each in ground if each.kind == "water"]:
+            notes.append(f"Taken as open water, where the subject cannot be: {listed(lakes)}; see --kind.")
+    if options.cover_class and not any(isinstance(each.source, Path) for each in cover):
+        raise InputError("--cover-class says what the values of a raster mean; give it with --cover too")
+    if shore and not (last_known and last_known.drifts and not last_known.forecast):
+        raise InputError("--shore stops what drifts from a datum; give --drift or --object too")
     team_map.use(each for each in ground if each.kind == "woods" or (missing and each.kind != "marker"))
     team_map.use(each for each in ground if each.kind == "water" and last_known and last_known.drifts)
     team_map.note_what_is_left()
@@ -120,6 +128,10 @@ def build_request(options: Namespace, found: MapFile) -> Request:
     return request
 
 
+def _is_segment(region: Region) -> bool:
+    return not region.kind or (region.kind != "building" and not region.name.startswith(UNNAMED))
+
+
 def _extracts(
     paths: list[Path], regions: list[Region], around: Place | None, reach_m: float, notes: list[str]
 ) -> list[Region | Line | Marker]:
@@ -136,8 +148,8 @@ def _extracts(
         found = read_extract(path, within)
         known: list[Region | Line | Marker] = [*(each for each in found.regions if each.kind), *found.lines]
         known += [marker for marker in found.markers if marker.kind == "building"]
-        if left := len(found.regions) + len(found.lines) + len(found.markers) - len(known):
-            notes.append(f"{left:,} polygons and markers in {path.name} are of no kind that counts, and are not used.")
+        if left := len(found.regions) + len(found.lines) + len(found.markers) + len(found.passed_over) - len(known):
+            notes.append(f"{left:,} features in {path.name} are of no kind that counts, and are not used.")
         notes += [f"{path.name} has no trail, water or other feature near the area."] * (not known)
         features += known
     return features

@@ -25,7 +25,7 @@ OLDEST_CHILD = 15
 
 # What each kind of knowledge is given by, and the other options that it takes.
 _TAKES = {
-    "forecast": ("age", "shore"),
+    "forecast": ("age",),
     "subject": ("last_known", "age", "target_speed", "country", "rings", "prior", "weight"),
     "object": ("last_known", "age", "radius", "drift", "drift_error", "wind", "leeway", "shore"),
     "last_known": ("age", "radius", "target_speed", "drift", "drift_error", "shore", "prior", "weight"),

@@ -7,8 +7,8 @@ import shapely
 from msgspec.structs import replace
 from shapely.geometry.base import BaseGeometry
 
+from uav_search.belief.footing import FootingMap
 from uav_search.belief.lattice import Floats
-from uav_search.belief.lost_person_footing import FootingMap
 from uav_search.belief.scenarios import clue_trajectories
 from uav_search.errors import InputError
 from uav_search.events.search import Clue

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from uav_search.belief.lost_person_footing import write_footing
+from uav_search.belief.footing import write_footing
 from uav_search.errors import InputError
 from uav_search.formats.rasters import Bounds
 from uav_search.geo.frames import MapFrame

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import shapely
 from shapely import Polygon
 
 from uav_search.belief.cover import Canopy
@@ -144,10 +145,14 @@ def _target(request: Request, draft: Draft) -> dict[str, Any] | None:
         return None
     likely = prospects(mission)
     near = shapes_by_kind(request, draft.chart.frame, draft.chart.search.bounds) if subject else {}
+    counts = {
+        kind: int(shapely.intersects(shapely.get_parts(shapes), draft.chart.search).sum())
+        for kind, shapes in near.items()
+    }
     east_mps, north_mps = known.mean_drift_mps if known else (0.0, 0.0)
     return {
         "subject": subject and {"name": subject.name, "rings_m": subject.rings_m, "walking": subject.walking},
-        "features": {kind: len(shapes) for kind, shapes in sorted(near.items())},
+        "features": {kind: count for kind, count in sorted(counts.items()) if count},
         "drift": {
             "speed_mps": round(math.hypot(east_mps, north_mps), 3),
             "towards_deg": round(math.degrees(math.atan2(east_mps, north_mps))) % 360,

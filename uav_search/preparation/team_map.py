@@ -65,7 +65,7 @@ class TeamMap:
         """With no names, what each file offers if that is clear. If `may_propose`, nothing is an answer too."""
         regions, lines = self.unused(self.found.regions), self.unused(self.found.lines)
         if EVERY_REGION in names:
-            chosen: list[Shape] = [*([each for each in regions if not each.kind] or regions)]
+            chosen: list[Shape] = [*([each for each in regions if not (may_propose and each.kind)] or regions)]
             chosen += [line for line in lines if line.width_m or not chosen]
             names = [name for name in names if name != EVERY_REGION]
         else:

@@ -110,6 +110,7 @@ def _read_xml(root: etree._Element, found: MapFile) -> None:
     elif kind == "gpx":
         read_gpx(root, found)
     elif kind == "osm":
+        root[:] = sorted(root, key=lambda element: (element.tag != "node", element.tag != "way"))  # as GDAL needs
         gdal_layers.read_osm(etree.tostring(root, encoding="utf-8"), found)
     else:
         raise InputError(f"is XML but not KML, GPX or OpenStreetMap's; {FORMATS}")

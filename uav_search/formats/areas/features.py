@@ -14,7 +14,7 @@ from pyproj import Geod, Transformer
 from shapely.geometry.base import BaseGeometry
 
 from uav_search.errors import InputError
-from uav_search.formats.areas.kinds import LINEAR_KINDS, line_kind, polygon_kind, tagged_kind
+from uav_search.formats.areas.kinds import LINEAR_KINDS, line_kind, loop_kind, polygon_kind, tagged_kind
 from uav_search.geo.frames import MapFrame
 from uav_search.geo.shapes import polygons_of
 from uav_search.mission.area import LandmarkKind
@@ -26,6 +26,7 @@ MAX_RADIUS_M = 1e6
 CIRCLE_VERTICES = 90
 NAME_FIELDS = ("title", "name", "label")
 UNNAMED = "unnamed"
+OSM_IDS = {"osm_id", "@id"}  # the fields by which exports of OpenStreetMap are known
 # An outline that was walked or clicked ends only near its start. One that encloses little went out and back.
 CLOSING_GAP_M, CLOSING_GAP_SHARE, LEAST_AREA_PER_LENGTH2 = 30.0, 0.02, 0.01
 
@@ -142,6 +143,8 @@ class MapFile:
         paths = [self.path(label, line) for line in lines if len(line)]
         outlines = [[self.path(label, ring) for ring in rings] for rings in polygons if len(rings)]
         label = label or UNNAMED
+        if self.within and not kind and OSM_IDS & set(tags or ()):  # such as a boundary or a ferry's route
+            return self.passed_over.append(repr(label))
         if kind not in LINEAR_KINDS:
             # A receiver starts a new piece whenever it is paused.
             if len(paths) > 1 and not any(map(_is_outline, paths)) and _is_outline(whole := np.concatenate(paths)):
@@ -150,7 +153,8 @@ class MapFile:
             paths = [path for path in paths if not _is_outline(path)]
         if outlines:
             is_assignment = (tags or {}).get("class") == "Assignment"  # CalTopo's
-            self.regions.append(Region(label, outlines, kind=None if is_assignment else kind or polygon_kind(label)))
+            guessed = polygon_kind(label) if polygons else loop_kind(label)
+            self.regions.append(Region(label, outlines, kind=None if is_assignment else kind or guessed))
         if ways := [path for path in paths if len(path) > 1]:
             self.lines.append(Line(label, ways, kind or line_kind(label)))
         self.markers += [self.marker(label, point, kind or "marker") for point in points]

@@ -61,7 +61,8 @@ def _read_copy(parts: Mapping[str, bytes], main_suffix: str, name: str, found: M
         try:
             if main_suffix in (".osm", ".pbf"):
                 for layer in _OSM_LAYERS:
-                    _read_layer(path, layer, "", found, found.within)
+                    # The quicker index needs the nodes in order, which editors and Overpass do not keep.
+                    _read_layer(path, layer, "", found, bbox=found.within, USE_CUSTOM_INDEXING="NO")
                 return
             for layer, geometry in list_layers(path):
                 if geometry:
@@ -70,9 +71,9 @@ def _read_copy(parts: Mapping[str, bytes], main_suffix: str, name: str, found: M
             raise InputError(f"is damaged ({str(error).replace(folder + '/', '')}); export it again") from None
 
 
-def _read_layer(path: Path, layer: str, name: str, found: MapFile, box: tuple[float, ...] | None = None) -> None:
+def _read_layer(path: Path, layer: str, name: str, found: MapFile, **options: object) -> None:
     """A feature with no name of its own takes `name`."""
-    about, _, shapes, columns = raw.read(path, layer=layer, force_2d=True, bbox=box, max_features=found.max_shapes + 1)
+    about, _, shapes, columns = raw.read(path, layer=layer, force_2d=True, max_features=found.max_shapes + 1, **options)
     if not about["crs"] or CRS(about["crs"]).is_engineering:
         raise InputError(f"names no coordinate system for {name!r}; export it again, in WGS84")
     # In a shapefile, that is also how a file that was cut short looks.

@@ -9,7 +9,7 @@ LINEAR_KINDS: tuple[LandmarkKind, ...] = ("line", "trail", "road", "stream", "cl
 AREA_KINDS: tuple[LandmarkKind, ...] = ("water", "woods", "building")
 
 # For values of these keys. `fclass` is where Geofabrik's shapefiles put them.
-_KEYS = ("kind", "highway", "waterway", "natural", "landuse", "power", "fclass", "feature_type")
+_KEYS = ("kind", "highway", "waterway", "natural", "landuse", "power", "barrier", "fclass", "feature_type")
 _VALUES: dict[LandmarkKind, str] = {
     "trail": "trail path footway track bridleway cycleway steps",
     "road": "road motorway trunk primary secondary tertiary unclassified residential service living_street",
@@ -18,7 +18,7 @@ _VALUES: dict[LandmarkKind, str] = {
     "woods": "woods wood forest woodland",
     "building": "building structure",
     "cliff": "cliff",
-    "line": "line minor_line linear",
+    "line": "line minor_line linear fence wall hedge",
 }
 _KIND_OF_VALUE = {value: kind for kind, values in _VALUES.items() for value in values.split()}
 # The last such word in a name decides: Bear Creek Trail is a trail.
@@ -52,3 +52,8 @@ def line_kind(name: str) -> LandmarkKind:
 
 def polygon_kind(name: str) -> LandmarkKind | None:
     return "water" if _WATER_NAME.fullmatch(name.lower()) else None
+
+
+def loop_kind(name: str) -> LandmarkKind | None:
+    """Of a line that comes back to its start, which is a segment's outline unless it is a way."""
+    return kind if (kind := line_kind(name)) in ("trail", "road") else polygon_kind(name)
