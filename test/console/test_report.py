@@ -139,10 +139,28 @@ def test_each_fault_is_named_at_its_time(tmp_path, page):
         ("0:50", "uav1 simulated fault: kill node (planner)"),
         ("1:00", "no radio between the vehicles for 60 s"),
         ("1:30", "uav1 simulated fault: estimator reset"),
+        ("1:30", "uav1 the position estimate was reset"),
+        ("2:20", "uav1 the battery fell from"),
         ("2:00", "uav2 simulated fault: pilot takeover"),
         ("2:20", "uav1 simulated fault: battery drop"),
     ]:
         expect(page.locator("#problems li", has_text=words).get_by_role("link")).to_have_text(time)
+
+
+def test_a_reboot_is_not_blamed_on_a_pilot_and_a_healthy_run_has_no_warning(tmp_path, page):
+    record_flight(tmp_path / "well", small_mission(duration_s=5))
+    page.goto(write_report(tmp_path / "well").as_uri())
+    expect(page.locator("#result .remarks li")).to_have_text(
+        "uav1, uav2 landed after 5 s of search: the search time is up"
+    )
+    expect(page.locator("#problems, .sheet .warn, #marks i:not(.found)")).to_have_count(0)
+
+    faults = [{"kind": "autopilot-reboot", "vehicle": "uav1", "at_s": 30}]
+    record_flight(tmp_path / "reboot", small_mission(duration_s=15, simulation={"faults": faults}))
+    page.goto(write_report(tmp_path / "reboot").as_uri())
+    expect(page.locator("#problems li", has_text="simulated fault: autopilot reboot")).to_contain_text("0:30")
+    expect(page.locator("#result")).to_contain_text("the autopilot rebooted")
+    expect(page.locator("#timeline")).not_to_contain_text("a pilot")
 
 
 def test_a_mishap_heads_the_flights_however_well_they_say_they_went(tmp_path):

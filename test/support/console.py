@@ -65,8 +65,8 @@ def a_find(**changes):
 
 
 def record_flight(path, mission=None, recorded=None):
-    """Rehearse into a folder, with a made-up find and warning at 50 s. Gives where uav1 really was at each step."""
-    mission = mission or small_mission(name=MARKUP, duration_s=60)
+    """Rehearse into a folder, and give uav1's true places. The default flight has a made-up find and warning."""
+    embellished, mission = mission is None, mission or small_mission(name=MARKUP, duration_s=60)
     run = a_run(mission, recorded)
     logbook = Logbook(create_run_folder(path, mission, run), mission, run, print)
     rehearsal = Rehearsal(mission, lambda name, *rest: name in ("", *run.vehicles) and logbook.add(name, *rest))
@@ -75,7 +75,7 @@ def record_flight(path, mission=None, recorded=None):
         rehearsal.step()
         time_s = rehearsal.now.mission_s
         truth[time_s] = rehearsal.vehicles["uav1"].aircraft.position_m
-        if time_s == 50:
+        if embellished and time_s == 50:
             logbook.add("uav1", Notice(time_s, Level.WARN, MARKUP), time_s)
             find = a_find(mgrs=MARKUP, thumbnail_jpeg=JPEG, moving=True, earlier_mgrs=(EARLIER_MGRS,))
             logbook.add("uav1", Finds(time_s, (find,)), time_s)

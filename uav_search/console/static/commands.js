@@ -15,8 +15,8 @@ const COMMANDS = {
 };
 
 // A vehicle that is out of touch may be in any phase, so the ways to stop it stay on offer.
-function takes({ status, lost }, command) {
-  if (lost) return ["pause", "return", "land"].includes(command);
+function takes({ status, silent }, command) {
+  if (silent) return ["pause", "return", "land"].includes(command);
   return COMMANDS[command].phases.includes(status.phase);
 }
 

@@ -65,7 +65,7 @@ class SearchMap {
   }
 
   fit() {
-    const padding = { paddingTopLeft: [0, 44], paddingBottomRight: [20, 16] };
+    const padding = { paddingTopLeft: [0, 44], paddingBottomRight: [20, 36] };
     this.map.fitBounds(this.scene.setting.ground.bounds.map(place), { ...padding, animate: false });
   }
 
