@@ -13,9 +13,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from msgspec.structs import replace
 
 from uav_search.events.vehicle import Pose
+from uav_search.formats.incident.journal import Journal
+from uav_search.formats.incident.log import IncidentLog
+from uav_search.formats.incident.opening import merge_journals, read_incident
 from uav_search.formats.mission_file import dump_mission
+from uav_search.formats.run_folder import RunFolder
 from uav_search.formats.settings_reader import read_settings
 from uav_search.mission.mission import Mission
 from uav_search.nodes.network import simulation_environment
@@ -23,6 +28,7 @@ from uav_search.sim.rehearsal import Rehearsal
 
 UAV_SEARCH = (sys.executable, "-m", "uav_search")
 SORTIES = 6
+SORTIE_EVERY_S = 1800.0
 CLIMB_S = 60.0
 SETTLING_S = 5.0  # for ROS discovery
 # Notes, whenever the browser is about to paint, where the page has each vehicle.
@@ -95,23 +101,37 @@ def lags_s(side, duration_s, folder):
     return lags
 
 
-def rehearse_sorties(folder, duration_s):
-    """Six batteries over 9 km², after a walker whose clue makes the belief move. Gives the last run's folder."""
+def rehearse_sortie(folder, duration_s):
+    """One battery over 9 km², after a walker whose clue makes the belief move."""
     clue = {"place": {"east_m": 1200, "north_m": 900}, "radius_m": 200, "age_s": 1800, "speed_mps": 0.3}
     mission = mission_of(100, duration_s, prior={"last_known": [clue]}, planner={"name": "survey", "objective": "find"})
     (folder / "mission.yaml").write_text(dump_mission(mission))
-    for sortie in range(SORTIES):
-        resume = ["--resume", folder / str(sortie - 1)] if sortie else []
-        command = [*UAV_SEARCH, "rehearse", folder / "mission.yaml", "--out", folder / str(sortie), *resume]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return folder / str(SORTIES - 1)
+    command = [*UAV_SEARCH, "rehearse", folder / "mission.yaml", "--out", folder / "one"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return folder / "one"
 
 
-def join_records(last):
-    """A folder whose one record holds every sortie, as a real fleet's `watch` keeps it."""
-    joined = shutil.copytree(last, last.with_name("joined"), ignore=shutil.ignore_patterns("*.mcap"))
-    for number, part in enumerate(sorted(last.parent.glob("[0-9]/record/*.mcap"))):
-        shutil.copy(part, joined / "record" / f"record_{number}.mcap")
+def after_earlier_sorties(one):
+    """A copy whose log also holds five earlier sorties: this one's sweeps, each time earlier and further east."""
+    folder = RunFolder(shutil.copytree(one, one.with_name("sixth")))
+    flown = read_incident(folder)
+    log = IncidentLog(Journal(), flown.mission, folder.read_run().utc_offset_s)
+    log.open(-(SORTIES - 1) * SORTIE_EVERY_S, simulated=True)
+    for back in range(1, SORTIES):
+        for sweep in flown.sweeps():
+            views = tuple((view[0], (view[1] + 470 * back) % 3000, *view[2:]) for view in sweep.views)
+            time_s, sequence = sweep.time_s - back * SORTIE_EVERY_S, sweep.sequence + back * 10**9
+            log.add("", replace(sweep, time_s=time_s, sequence=sequence, views=views), time_s)
+    merge_journals(log.journal, [folder])
+    folder.incident_file.write_bytes(log.journal.content())
+    return folder.path
+
+
+def with_every_record(sixth):
+    """A copy whose record is six sorties long, as a real fleet's `watch` keeps it."""
+    joined = shutil.copytree(sixth, sixth.with_name("joined"))
+    for number in range(1, SORTIES):
+        shutil.copy(joined / "record/record_0.mcap", joined / f"record/record_{number}.mcap")
     return joined
 
 
@@ -140,10 +160,10 @@ def main():
         )
     if arguments.only != "live":
         with TemporaryDirectory() as folder:
-            last = rehearse_sorties(Path(folder), 60 if arguments.quick else 900)
-            measure_report(last.with_name("0"), "the first sortie")
-            measure_report(last, "the sixth sortie")
-            measure_report(join_records(last), "six sorties in one record")
+            one = rehearse_sortie(Path(folder), 60 if arguments.quick else 900)
+            measure_report(one, "one sortie")
+            measure_report(sixth := after_earlier_sorties(one), "the sixth sortie")
+            measure_report(with_every_record(sixth), "six sorties in one record")
 
 
 if __name__ == "__main__":

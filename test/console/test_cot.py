@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import ssl
 from contextlib import contextmanager
 from datetime import datetime
 from xml.etree import ElementTree
@@ -96,3 +97,22 @@ def test_a_server_that_is_down_raises_an_alert_and_gets_every_find_when_it_is_ba
                 with server.accept()[0] as connection:
                     assert position_of(next_event(connection, "uav-search-SIM-find-uav1-A")) == (47.398372, 8.546919)
                     wait_until(lambda: not alert(), "the alert to go")
+
+
+@pytest.mark.filterwarnings("ignore:ssl.OP_NO", "ignore:Disabled TLS Server Common Name")
+def test_tls_shows_the_clients_certificate(station, tmp_path, monkeypatch):
+    from uav_search.console.certificate import load_certificate
+
+    tls, _ = load_certificate(tmp_path / "server.pem")
+    load_certificate(tmp_path / "client.pem")
+    tls.load_verify_locations(tmp_path / "client.pem")
+    tls.verify_mode = ssl.CERT_REQUIRED
+    for part in ("CERT", "KEY"):
+        monkeypatch.setenv(f"PYTAK_TLS_CLIENT_{part}", str(tmp_path / "client.pem"))
+    monkeypatch.setenv("PYTAK_TLS_CLIENT_CAFILE", str(tmp_path / "server.pem"))
+    monkeypatch.setenv("PYTAK_TLS_DONT_CHECK_HOSTNAME", "1")
+    station.hear("uav1", Finds(0, (a_find(),)))
+    with tls.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
+        server.settimeout(60)
+        with sending(station, f"tls://127.0.0.1:{server.getsockname()[1]}"), server.accept()[0] as connection:
+            assert position_of(next_event(connection, "uav-search-SIM-find-uav1-A")) == (47.398372, 8.546919)

@@ -11,6 +11,7 @@ from shapely.geometry import LineString, Point
 from support.console import a_find, a_run, small_mission
 
 from uav_search.console.changes import ChangeLog
+from uav_search.console.clocks import FleetClocks
 from uav_search.console.footprints import Footprints
 from uav_search.console.ground import Ground
 from uav_search.console.picture import MAX_NODES, MAX_TEXT, Picture
@@ -21,7 +22,7 @@ from uav_search.events.paths import Path
 from uav_search.events.search import BeliefMap, Clue, Intent
 from uav_search.events.sensing import Finds
 from uav_search.events.simulation import TrueTargets
-from uav_search.events.vehicle import Battery, Pose, Waypoint
+from uav_search.events.vehicle import Battery, FlightStatus, Phase, Pose, Waypoint
 
 LEVEL = (0.0, 0.0, 0.0, 1.0)
 
@@ -165,3 +166,16 @@ def test_background_tiles_line_up_with_the_map_frame(corner):
         off_x = (fit["x"] + fit["x_per_m"] * east_m - x_m / world_m) % 1 - 0.5
         off_y = fit["y"] + fit["y_per_m"] * north_m - (0.5 - y_m / world_m)
         assert math.hypot(off_x, off_y) / fit["x_per_m"] < 1.0
+
+
+def test_a_vehicle_whose_clock_was_never_set_is_put_on_the_grounds():
+    clocks, now_s = FleetClocks(), 1.8e9
+    assert clocks.align("uav1", Finds(90.0, (a_find(first_seen_s=80.0, last_seen_s=90.0),)), now_s) == []
+    finds, status = clocks.align("uav1", FlightStatus(100.0, Phase.SEARCHING), now_s)
+    assert (finds.finds[0].first_seen_s, finds.finds[0].last_seen_s, status.time_s) == (now_s - 20, now_s - 10, now_s)
+    # Its clock is set in flight. Another's is right, and only its radio is slow.
+    assert clocks.align("uav1", FlightStatus(now_s + 1, Phase.SEARCHING), now_s + 1)[0].time_s == now_s + 1
+    assert clocks.align("uav2", FlightStatus(now_s - 4, Phase.SEARCHING), now_s)[0].time_s == now_s - 4
+    # One with no flight node is not kept waiting.
+    notice, health = Notice(now_s, Level.OK, "a find"), Health(now_s, "perception", Level.OK, "")
+    assert clocks.align("uav3", notice, now_s) + clocks.align("uav3", health, now_s + 5) == [notice, health]

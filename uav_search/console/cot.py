@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterator
+from configparser import ConfigParser, SectionProxy
 from contextlib import suppress
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
@@ -88,19 +89,20 @@ class CotEvents:
 
 async def send_cot(station: GroundStation, address: str) -> None:
     """Runs until cancelled. A receiver that is gone or slow raises an alert, and holds up nothing else."""
-    settings = {name: value for name, value in os.environ.items() if name.startswith("PYTAK_")}
+    settings = ConfigParser(interpolation=None)["DEFAULT"]
+    settings.update({name: value for name, value in os.environ.items() if name.startswith("PYTAK_")})
     # Write-only, or PyTAK would also listen on the receiver's port.
     settings["COT_URL"] = address.replace("udp://", "udp+wo://", 1)
     while True:
         try:
             await _send(station, settings)
-        except (OSError, ValueError, SyntaxError, asyncio.TimeoutError) as error:
+        except Exception as error:  # PyTAK raises all kinds, and none may end the sending unseen
             cause = str(error) or "no answer"
             station.picture.alert("cot", Level.WARN, f"Cursor-on-Target is not reaching {address}: {cause}")
             await asyncio.sleep(RETRY_S)
 
 
-async def _send(station: GroundStation, settings: dict[str, str]) -> None:
+async def _send(station: GroundStation, settings: SectionProxy) -> None:
     reader, writer = await asyncio.wait_for(pytak.protocol_factory(settings), PATIENCE_S)
     events = CotEvents(station)
     reading = asyncio.create_task(_discard(reader))

@@ -15,7 +15,7 @@ from pyproj import Proj
 from shapely.geometry import LineString, Polygon, box
 
 from uav_search.geo.coordinates import to_mgrs
-from uav_search.geo.rings import Point, Ring
+from uav_search.geo.rings import Point
 from uav_search.mission.mission import Mission
 
 MARGIN = 0.06  # of the longer side, round the fence
@@ -24,6 +24,7 @@ MOST_CONTOURS = 14
 MOST_LABELS = 300
 POINTER_ERROR_M = 2.0
 _LETTER, _LINE = 1 / 100, 1 / 45  # a label's room, as shares of the longer side
+_UNSEEN = 1 / 3000  # of the longer side: less than a pixel
 _POWERS = [(east, north) for east in range(4) for north in range(4 - east)]
 
 Line = list[Point]
@@ -88,13 +89,15 @@ class Ground:
     def _areas(self) -> Iterator[Feature]:
         area = self._mission.area
         for segment in area.segments:
-            yield self._area("segment", segment.name, segment.rings(self._frame))
+            yield self._area(
+                "segment", segment.name, [self._thinned((*ring, ring[0]))[:-1] for ring in segment.rings(self._frame)]
+            )
         yield self._area("fence", "", [self._site.fence])
         names = [zone.name for zone in area.no_fly]
         for index, ring in enumerate(self._site.no_fly):
             yield self._area("no-fly", names[index] if index < len(names) else "", [ring])
 
-    def _area(self, kind: str, name: str, rings: Sequence[Ring]) -> Feature:
+    def _area(self, kind: str, name: str, rings: Sequence[Sequence[Point]]) -> Feature:
         feature = Feature(kind, [_rounded((*ring, ring[0])) for ring in rings])
         if name and not (seen := Polygon(rings[0]).buffer(0) & self._box).is_empty:
             feature.label, feature.label_at = name, seen.representative_point().coords[0]
@@ -106,7 +109,7 @@ class Ground:
             if len(points) == 1:
                 yield Feature("marker", [], landmark.name, points[0])
             elif lines := self._clipped([points]):
-                yield Feature(landmark.kind, [_rounded(points)], landmark.name, _halfway(lines))
+                yield Feature(landmark.kind, [self._thinned(points)], landmark.name, _halfway(lines))
 
     def _contours(self) -> Iterator[Feature]:
         survey, step_m, zero_m = self._site.survey, self.contour_m, self._frame.altitude_amsl_m
@@ -134,8 +137,11 @@ class Ground:
                     digits = f"{value_m % 1e5:05.0f}" if self._mission.coordinates == "mgrs" else f"{value_m:.0f}"
                     yield Feature("grid", [piece], digits, LineString(piece).interpolate(inset_m).coords[0])
 
+    def _thinned(self, points: Any) -> Line:
+        return _rounded(LineString(points).simplify(self.side_m * _UNSEEN).coords)
+
     def _clipped(self, lines: Iterable[Any]) -> list[Line]:
-        shapes = (LineString(line).simplify(self.side_m / 3000) & self._box for line in lines if len(line) > 1)
+        shapes = (LineString(line).simplify(self.side_m * _UNSEEN) & self._box for line in lines if len(line) > 1)
         pieces = (piece for shape in shapes for piece in getattr(shape, "geoms", [shape]))
         return [_rounded(piece.coords) for piece in pieces if piece.length]
 

@@ -1,6 +1,7 @@
 """The live page's ROS shell: the fleet's topics in, the operator's commands and orders out."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -9,6 +10,7 @@ from typing import get_args
 
 from uav_search.belief.orders import AnyOrder
 from uav_search.console.archive import Archive
+from uav_search.console.clocks import FleetClocks
 from uav_search.console.station import GroundStation
 from uav_search.events.core import Event, Health, Notice
 from uav_search.events.fleet import Round
@@ -44,8 +46,11 @@ class RosFleet:
             self._commands.serve_fleet()
 
     def feed(self, station: GroundStation) -> None:
+        clocks = FleetClocks()
+
         def take(vehicle: str, event: Event) -> None:
-            self._loop.call_soon_threadsafe(station.hear, vehicle, event)
+            for aligned in [event] if self._shell.run else clocks.align(vehicle, event, time.time()):
+                self._loop.call_soon_threadsafe(station.hear, vehicle, aligned)
 
         # Rounds are for a real fleet's debrief.
         for kind in station.kinds | (set() if self._shell.run else {Round}):
