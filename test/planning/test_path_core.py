@@ -49,10 +49,10 @@ def test_a_clue_turns_the_path_and_its_withdrawal_turns_it_back():
 
 def test_it_goes_back_over_a_sighting_and_then_searches_on():
     target = MIDDLE + 200
-    watched = Watched(find_mission(bell(target, 120), target=target, sensor=SURE, duration_s=200))
+    watched = Watched(find_mission(bell(target, 40), target=target, sensor=SURE, duration_s=200))
     assert watched.run(150, until=lambda: watched.task() == "check")
     assert watched.time_s - watched.events(Finds)[0].time_s < 1.5
-    assert watched.run(15, until=lambda: abs(watched.place() - target) < 18)
+    assert watched.run(15, until=lambda: abs(watched.place() - target) < 8)
     watched.run(40)
     assert watched.task() == "search" and watched.tracks["uav1"][-1][2] > 5
 

@@ -56,6 +56,7 @@ class Attention:
         self.duty = Duty.SEARCH
         self.lead: Lead | None = None
         self.ordered: Assignment | None = None
+        self.peers: dict[str, Points] = {}  # the paths of those that search, from where they are
         self.notices: list[Notice] = []
         self._vehicle, self._swath_m = vehicle, swath_m
         self._leads: dict[str, Lead] = {}
@@ -84,9 +85,9 @@ class Attention:
     def obey(self, order: Assignment, time_s: float) -> None:
         if order.task is Task.SEARCH:
             # Peers must not step in for a vehicle that the operator has sent on.
-            for name in {order.find_id, self.lead.id if self.lead and order.vehicle == self._vehicle else ""}:
-                if name in self._leads:
-                    self._leads[name].released = True
+            for each in self._leads.values():
+                is_kept = each is self.lead if order.vehicle == self._vehicle else order.vehicle in self._keepers(each)
+                each.released |= is_kept or each.id == order.find_id
             if order.vehicle == self._vehicle and self.duty is not Duty.SEARCH:
                 self._search(time_s, "the operator said so")
         elif order.vehicle == self._vehicle:
@@ -95,12 +96,12 @@ class Attention:
             self._take(Duty(order.task.value), lead, time_s, "the operator said so")
             self.ordered = order
 
-    def choose(self, time_s: float, position: complex, peers: dict[str, Points], adrift: bool) -> None:
-        """`peers` are the paths of those that search, from where they are. `adrift`: the target is thought to drift."""
+    def choose(self, time_s: float, position: complex, adrift: bool) -> None:
+        """`adrift` says that the target is thought to drift."""
         if self.ordered or self.duty is Duty.CHECK:
             return
         if self.lead:
-            keeper = min(self._keepers(self.lead, peers), default=self._vehicle)
+            keeper = min(self._keepers(self.lead), default=self._vehicle)
             if keeper < self._vehicle:
                 self._search(time_s, f"{keeper} stays with {self.lead.id}")
             return
@@ -110,9 +111,9 @@ class Attention:
         for lead in self._leads.values():
             age_s = time_s - lead.seen_s
             if adrift and lead.confident and not lead.released and age_s < STALE_S:
-                nearest = all(abs(path[0] - lead.place) > abs(position - lead.place) for path in peers.values())
+                nearest = all(abs(path[0] - lead.place) > abs(position - lead.place) for path in self.peers.values())
                 ours = lead.own if time_s - lead.heard_s < HAND_OVER_S else nearest
-                if ours and not self._keepers(lead, peers):
+                if ours and not self._keepers(lead):
                     return self._take(Duty.FOLLOW, lead, time_s, "it drifts")
             due = lead.confident or (
                 lead.confidence >= LEAST_CONFIDENCE and time_s - self._weak_check_s > WEAK_CHECK_EVERY_S
@@ -149,10 +150,12 @@ class Attention:
                 self._search(time_s, "it cannot follow what it does not see")
         return [place]
 
-    def _keepers(self, lead: Lead, peers: dict[str, Points]) -> list[str]:
+    def _keepers(self, lead: Lead) -> list[str]:
         """The peers that are over the find, or on their way to stay there."""
         return [
-            name for name, path in peers.items() if len(path) <= 4 and abs(path[-1] - lead.place) < 2 * self._swath_m
+            name
+            for name, path in self.peers.items()
+            if len(path) <= 4 and abs(path[-1] - lead.place) < 2 * self._swath_m
         ]
 
     def _take(self, duty: Duty, lead: Lead, time_s: float, why: str) -> None:

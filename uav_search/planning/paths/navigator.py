@@ -1,5 +1,6 @@
 """Decides when to plan, and turns plans and duties into the paths that flight is asked to fly."""
 
+import cmath
 import math
 from collections import deque
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from uav_search.belief.belief import Belief
 from uav_search.events.paths import MAX_CORNERS, Path, PathProgress, PeerPath
 from uav_search.mission.mission import Mission
-from uav_search.planning.paths.attention import Attention, Duty
+from uav_search.planning.paths.attention import Attention, Duty, Lead
 from uav_search.planning.paths.gaze import Gaze
 from uav_search.planning.paths.itinerary import Itinerary
 from uav_search.planning.paths.outlook import Outlook
@@ -27,6 +28,7 @@ RESEND_AFTER_S = 3.0
 HOVER_SLACK_M = 2.0
 GIMBAL_CHANGE_S = 5.0
 ADRIFT_MPS = 0.1
+MOVING_MPS = 0.4
 _NONE = np.zeros(0, complex)
 
 
@@ -41,7 +43,6 @@ class Navigator:
         self._steered = bool(self._scans[vehicle].gimbal)
         self.attention = Attention(vehicle, self._scans[vehicle].strip(steered=False).width_m)
         self.decisions = 0
-        self._peers: dict[str, Points] = {}
         self._unheard = set(mission.names) - {vehicle}
         self._track: deque[tuple[float, complex]] = deque()
         self._problem: Problem | None = None
@@ -56,9 +57,9 @@ class Navigator:
     def hear(self, peer: PeerPath) -> None:
         self._unheard.discard(peer.vehicle)
         if peer.corners_m:
-            self._peers[peer.vehicle] = as_complex(peer.corners_m)
+            self.attention.peers[peer.vehicle] = as_complex(peer.corners_m)
         else:
-            self._peers.pop(peer.vehicle, None)
+            self.attention.peers.pop(peer.vehicle, None)
 
     def think_again(self) -> None:
         self._attempt, self._wait_s = 0, 0.0
@@ -83,7 +84,7 @@ class Navigator:
         if checking and self._itinerary and self._left_off_at >= np.searchsorted(self._itinerary.leads_to, 1):
             attention.looked(time_s)
             self._serving = Duty.SEARCH, ""
-        attention.choose(time_s, position, self._peers, self._adrift())
+        attention.choose(time_s, position, self._adrift())
         lead = attention.lead
         place = lead.place_at(time_s, self._drift_at(lead.place)) if lead else None
         is_new = attention.duty is Duty.CHECK and self._serving[0] is not Duty.CHECK
@@ -100,7 +101,7 @@ class Navigator:
 
     def _note_gimbal(self, progress: PathProgress) -> None:
         """The lanes are spaced anew when the gimbal is lost or comes back, but not for a moment's trouble."""
-        if progress.gimbal == self._steered or math.hypot(*progress.velocity_mps) < 1 or self._sent is None:
+        if progress.gimbal == self._steered or math.hypot(*progress.velocity_mps) < MOVING_MPS or self._sent is None:
             self._gimbal_as_planned_s = progress.time_s
         elif abs(progress.time_s - self._gimbal_as_planned_s) > GIMBAL_CHANGE_S:
             self._steered = progress.gimbal
@@ -117,20 +118,13 @@ class Navigator:
             return
 
         problem = self._problem = self._look_out(belief, progress)
-        reach_m = FIXED_S * abs(complex(*progress.velocity_mps))
-        fixed = int(np.searchsorted(np.abs(np.diff(points, prepend=problem.start)).cumsum(), reach_m)) + bool(
-            reach_m > 5
-        )
-        fixed = 0 if diverted else min(fixed, len(points))
+        fixed = 0 if diverted else _committed(points, progress)
         kept = corners[:fixed]
         if lead:
-            place = lead.place_at(time_s, self._drift_at(lead.place))
-            bearing = np.exp(1j * np.angle(place - problem.start))
-            points, kept, fixed = np.r_[place - bearing * problem.strip.aim_m, points], _NONE, 1
+            points, kept, fixed = np.r_[self._beyond(lead, problem, time_s), points], _NONE, 1
         path = np.r_[problem.start, points]
         if self._planner.adapts:
             path = problem.in_steps(path, whole=fixed)
-        # The end of a pattern is its last corner, and the next is laid out from there.
         planned = self._planner.plan(problem, path, fixed + 1, self._attempt)
         self._attempt += 1
         self.decisions += 1
@@ -144,6 +138,12 @@ class Navigator:
             planned = np.r_[planned, problem.costs.region.home]
         self._itinerary, self._left_off_at = Itinerary.of(problem, planned[1:], time_s, kept), 0
         self._send(time_s, self._itinerary.corners, corner_cut_m=self._planner.corner_cut_m)
+
+    def _beyond(self, lead: Lead, problem: Problem, time_s: float) -> complex:
+        """The corner for a better look. Turns cut their corners, so it lies a braking distance past the find."""
+        flight, place = self._mission.flight, lead.place_at(time_s, self._drift_at(lead.place))
+        braking_m = flight.speed_mps**2 / (2 * flight.acceleration_mps2)
+        return place + cmath.rect(1, cmath.phase(place - problem.start)) * (braking_m - problem.strip.aim_m)
 
     def _hover(self, progress: PathProgress) -> None:
         lead, duty, sent = self.attention.lead, self.attention.duty, self._sent
@@ -165,7 +165,7 @@ class Navigator:
         canopy = self._gaze.canopy(self._problem)
         strip, adapts = self._scans[self._vehicle].strip(self._steered, canopy), self._planner.adapts
         others = [(np.array([place for _, place in self._track]), strip)]
-        others += [(path, self._scans[name].strip(True, canopy)) for name, path in self._peers.items()]
+        others += [(path, self._scans[name].strip(True, canopy)) for name, path in self.attention.peers.items()]
         if not adapts:
             return self._outlook.problem(belief, progress, strip, one_drift=True)
         return self._outlook.problem(belief, progress, strip, others, sorted(self._unheard))
@@ -181,3 +181,11 @@ class Navigator:
 
     def _adrift(self) -> bool:
         return self._problem is not None and self._problem.mean_drift_mps > ADRIFT_MPS
+
+
+def _committed(points: Points, progress: PathProgress) -> int:
+    """How many of the points ahead a new plan must keep. At rest, as in the climb, it is free."""
+    if (speed_mps := math.hypot(*progress.velocity_mps)) < MOVING_MPS:
+        return 0
+    along_m = np.abs(np.diff(points, prepend=complex(*progress.position_m))).cumsum()
+    return min(int(np.searchsorted(along_m, FIXED_S * speed_mps)) + 1, len(points))
