@@ -21,7 +21,7 @@ from support.sensing import Survey, count_people, lanes
 
 GROUND_A_TARGET_M2 = 1500.0  # targets seldom stand near enough to be taken for each other
 FOUND_WITHIN_M = 2.0
-PLANNERS = {"lawnmower": 5, "random": 3, "survey": 1, "adaptive": 1}  # those that plan paths cost far more time
+PLANNERS = {"lawnmower": 12, "random": 6, "survey": 1, "adaptive": 1}  # those that plan paths cost far more time
 ROOT = Path(__file__).parents[1]
 
 
@@ -33,7 +33,7 @@ def random_settings(draw, seed):
         "duration_s": draw.uniform(30, 130),
         "area": {"rows": side, "cols": side, "cell_size_m": 36.0},
         "vehicles": [{"name": f"uav{n + 1}"} for n in range(draw.choice((1, 1, 1, 2)))],
-        "flight": {"height_m": draw.uniform(30, 100), "speed_mps": draw.uniform(6, 12)},
+        "flight": {"height_m": draw.uniform(30, 100), "speed_mps": draw.uniform(6, 12), "climb_mps": 5.0},
         "planner": {"name": draw.choices(list(PLANNERS), list(PLANNERS.values()))[0], "objective": "find"},
         "sensor": {
             "p_detect": draw.uniform(0.5, 0.95),
