@@ -1,4 +1,4 @@
-"""The bridge from Gazebo to ROS: each vehicle's images and their calibration, and the clock."""
+"""The bridge from Gazebo to ROS, for images, their calibration and the clock. It also runs the gimbals."""
 
 import math
 import time
@@ -18,6 +18,7 @@ from uav_search.mission.sensor import CameraSettings
 from uav_search.nodes.shell import Shell
 from uav_search.perception.camera.lens import nominal_intrinsics
 from uav_search.signals import stop_requested
+from uav_search.sim.gazebo.gimbal import Firmware
 
 # Each tick wakes every node. A pose's stamp is up to one tick early, which at 8 m/s is 0.3 m.
 CLOCK_TICKS_PER_S = 25
@@ -102,6 +103,8 @@ def serve(shell: Shell, folder: RunFolder, run: Run) -> None:
 
     for vehicle, publisher in cameras.items():
         listener.on_frame(vehicle, publisher.publish)
+        if camera.gimbal:
+            listener.run_gimbal(vehicle, Firmware(camera.gimbal))
     listener.on_clock(tick, math.ceil(CLOCK_TICKS_PER_S * run.speed))
     shell.spin(lambda: stop_requested.is_set() or failed())
     listener.close()

@@ -1,6 +1,7 @@
 """The processes of a run, as data. The launch file and the supervisor both start them from here."""
 
 import math
+import re
 import secrets
 import shutil
 import sys
@@ -21,6 +22,7 @@ from uav_search.sim.px4 import px4_processes
 
 SIMULATION_CRASHES = 3
 LAST_LINES = 5
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Graph:
         text = f"{process.name} ended with status {status}, so the run stops"
         if not (process.quiet and self.log_of(process).is_file()):
             return text
-        lines = self.log_of(process).read_text(errors="replace").strip().splitlines()[-LAST_LINES:]
+        lines = _COLOURS.sub("", self.log_of(process).read_text(errors="replace")).strip().splitlines()[-LAST_LINES:]
         return "\n  ".join([f"{text}. {self.log_of(process)} ends:", *map(printable, lines)])
 
 

@@ -26,7 +26,7 @@ _PARAMETERS = {
 
 
 def with_gazebo_camera(mission: Mission) -> Mission:
-    """The mission as Gazebo flies it: always with a camera, which is fixed to the airframe."""
+    """The mission as Gazebo flies it: always with a camera, which is on a steered gimbal or fixed."""
     camera = replace(mission.sensor.camera or CameraSettings(), stabilised=False)
     for key in ("image_topic", "info_topic"):
         if getattr(camera, key).startswith("/") and len(mission.vehicles) > 1:
@@ -69,8 +69,10 @@ def x500_processes(mission: Mission, names: Sequence[str], px4_dir: Path, work_d
     shared = {"PX4_SIM_MODEL": "gz_x500", "PX4_GZ_STANDALONE": "1", "PX4_GZ_WORLD": WORLD}
     # Left over in the user's shell, these would move the world.
     shared |= dict.fromkeys(("PX4_HOME_LAT", "PX4_HOME_LON", "PX4_HOME_ALT"), "")
+    camera = mission.sensor.camera
+    parameters = _PARAMETERS | ({"MNT_MODE_IN": 4} if camera and camera.gimbal else {})  # MAVLink's protocol v2
     return agent_processes(link) + [
-        px4_process(mission, name, px4_dir, work_dir, {**shared, "PX4_GZ_MODEL_NAME": vehicle_model(name)}, _PARAMETERS)
+        px4_process(mission, name, px4_dir, work_dir, {**shared, "PX4_GZ_MODEL_NAME": vehicle_model(name)}, parameters)
         for name in names
     ]
 

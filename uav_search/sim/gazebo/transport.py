@@ -5,19 +5,24 @@ wait behind a subscriber's callback until the request timed out.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from gz.msgs10.boolean_pb2 import Boolean
 from gz.msgs10.clock_pb2 import Clock
+from gz.msgs10.double_pb2 import Double
 from gz.msgs10.image_pb2 import L_INT16, Image
+from gz.msgs10.imu_pb2 import IMU
 from gz.msgs10.pose_v_pb2 import Pose_V
 from gz.transport13 import Node, SubscribeOptions
 from numpy.typing import NDArray
 
+from uav_search.belief.footprint import Quaternion
 from uav_search.mission.site import Site
+from uav_search.sim.gazebo.gimbal import AXES, Firmware, attitude_topic, joint_topic
 from uav_search.sim.gazebo.ground import Ground
-from uav_search.sim.gazebo.world import WORLD, image_topic, target_model
+from uav_search.sim.gazebo.world import WORLD, image_topic, target_model, vehicle_model
 
 REQUEST_TIMEOUT_MS = 500
 
@@ -41,6 +46,27 @@ class Listener:
             take(_seconds(image.header.stamp), pixels.reshape(image.height, image.width, -1))
 
         self._node.subscribe(Image, image_topic(vehicle), receive)
+
+    def run_gimbal(self, vehicle: str, firmware: Firmware) -> None:
+        """Puts the firmware between PX4's topics and the joints'."""
+        model, node = vehicle_model(vehicle), self._node
+        joints = {axis: node.advertise(joint_topic(model, axis), Double) for axis in AXES}
+        reports = node.advertise(f"/world/{WORLD}/model/{model}/link/camera_link/sensor/camera_imu/imu", IMU)
+
+        def want(axis: str, angle: Any) -> None:
+            firmware.wanted_rad[axis] = angle.data
+
+        def stabilise(mount: Any) -> None:
+            for axis, angle_rad in firmware.joints_rad(_seconds(mount.header.stamp), _attitude(mount)).items():
+                joints[axis].publish(Double(data=angle_rad))
+
+        def report(camera: Any) -> None:
+            reports.publish(IMU(orientation=dict(zip("xyzw", firmware.report(_attitude(camera)), strict=True))))
+
+        for axis in firmware.wanted_rad:
+            node.subscribe(Double, f"/model/{model}/command/gimbal_{axis}", partial(want, axis))
+        node.subscribe(IMU, attitude_topic(model, "mount"), stabilise)
+        node.subscribe(IMU, attitude_topic(model, "camera"), report)
 
     def close(self) -> None:
         for topic in self._node.subscribed_topics():
@@ -68,3 +94,8 @@ class TargetMover:
 
 def _seconds(time: Any) -> float:
     return time.sec + time.nsec / 1e9
+
+
+def _attitude(imu: Any) -> Quaternion:
+    """Gazebo measures it from the start, when the vehicle is level and faces east."""
+    return imu.orientation.x, imu.orientation.y, imu.orientation.z, imu.orientation.w

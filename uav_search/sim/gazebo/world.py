@@ -11,6 +11,7 @@ from pathlib import Path
 
 from uav_search.mission.mission import Mission
 from uav_search.mission.sensor import CameraSettings
+from uav_search.sim.gazebo.gimbal import gimbal_sdf
 from uav_search.sim.gazebo.ground import MESH_FILE, TEXTURE_FILE, Ground
 from uav_search.sim.targets import Targets
 
@@ -122,21 +123,27 @@ def _vehicle(name: str, launch_m: tuple[float, float], camera: CameraSettings, g
   </model>
   <model name="{vehicle_model(name)}">
     <pose>{_numbers(x_m, y_m, top_m + LEGS_M, 0, 0, 0)}</pose>
-    <include merge="true"><uri>model://x500</uri><pose>0 0 0 0 0 0</pose></include>
-    <link name="camera_link">
-      <pose relative_to="base_link">{_numbers(*camera.offset_m, 0, 0, math.radians(camera.yaw_deg))}</pose>
-      <inertial><mass>0.001</mass><inertia><ixx>1e-6</ixx><iyy>1e-6</iyy><izz>1e-6</izz></inertia></inertial>
-      {_camera(name, camera)}
-    </link>
-    <joint name="camera_joint" type="fixed"><parent>base_link</parent><child>camera_link</child></joint>
+    <include merge="true"><uri>model://x500</uri><pose>0 0 0 0 0 0</pose></include>{_mounted(name, camera)}
   </model>"""
 
 
-def _camera(name: str, camera: CameraSettings) -> str:
+def _mounted(name: str, camera: CameraSettings) -> str:
+    if camera.gimbal:
+        return gimbal_sdf(vehicle_model(name), _numbers(*camera.offset_m), _camera(name, camera, 0, 0))
+    return f"""
+    <link name="camera_link">
+      <pose relative_to="base_link">{_numbers(*camera.offset_m, 0, 0, math.radians(camera.yaw_deg))}</pose>
+      <inertial><mass>0.001</mass><inertia><ixx>1e-6</ixx><iyy>1e-6</iyy><izz>1e-6</izz></inertia></inertial>
+      {_camera(name, camera, camera.roll_deg, 90 - camera.tilt_deg)}
+    </link>
+    <joint name="camera_joint" type="fixed"><parent>base_link</parent><child>camera_link</child></joint>"""
+
+
+def _camera(name: str, camera: CameraSettings, roll_deg: float, down_deg: float) -> str:
     """Gazebo's cameras look along x, with z at the top of the image."""
     thermal = camera.detector == "thermal"
     return f"""<sensor name="camera" type="{"thermal" if thermal else "camera"}">
-        <pose>{_numbers(0, 0, 0, math.radians(camera.roll_deg), math.radians(90 - camera.tilt_deg), 0)}</pose>
+        <pose>{_numbers(0, 0, 0, math.radians(roll_deg), math.radians(down_deg), 0)}</pose>
         <topic>{image_topic(name)}</topic>
         <update_rate>{FRAMES_PER_S}</update_rate>
         <camera>
