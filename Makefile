@@ -9,7 +9,7 @@ else
 ROS_EXTRA := ros,
 endif
 
-.PHONY: run test lint bench
+.PHONY: run test test-oldest lint bench
 
 # For example: make run ARGS="--planner adaptive --watch"
 run: $(VENV)/.run
@@ -17,6 +17,15 @@ run: $(VENV)/.run
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+# Tests that between them use every library, on the oldest versions that setup.py allows.
+OLDEST := $(VENV)/oldest
+OLDEST_TESTS := test/test_imports.py test/preparation/test_tutorial.py test/console/test_server.py \
+	test/formats/test_record.py test/nodes/test_exchange.py test/perception/test_detectors.py \
+	-k "not (before_it_starts or really_fills or through_loss)"
+
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/python -m pytest $(OLDEST_TESTS) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -37,3 +46,10 @@ $(VENV)/.run: setup.py | $(BIN)/python
 $(VENV)/.dev: setup.py | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$(ROS_EXTRA)all,test,dev]"
 	@touch $@ $(VENV)/.run
+
+$(OLDEST)/.installed: setup.py
+	$(PYTHON) -m venv $(OLDEST)
+	grep -oE '"[[:alnum:]-]+>=[0-9.]+"' setup.py | sed 's/"//g; s/>=/==/' > $(OLDEST)/versions.txt
+	$(OLDEST)/bin/python -m pip install --quiet --no-compile --constraint $(OLDEST)/versions.txt \
+		--editable ".[studies,maps,camera,console,test]"
+	@touch $@

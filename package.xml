@@ -28,7 +28,7 @@
   <exec_depend condition="$UAV_SEARCH_PX4_MSGS == 1">px4_msgs</exec_depend>
   <exec_depend condition="$UAV_SEARCH_RVIZ == 1">rviz2</exec_depend>
 
-  <!-- rosdep has no keys for contourpy, mcap, mgrs, msgspec and XStatic-Leaflet: the README installs them with pip. -->
+  <!-- rosdep lacks some libraries, and Ubuntu's are sometimes too old: docs/running.md installs those with pip. -->
   <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-cryptography</exec_depend>
   <exec_depend>python3-dateutil</exec_depend>

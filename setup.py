@@ -1,3 +1,4 @@
+import os
 from glob import glob
 
 from setuptools import find_packages, setup
@@ -5,12 +6,16 @@ from setuptools import find_packages, setup
 NODES = ["perception", "planner", "negotiator", "flight", "gateway", "recorder", "world"]
 ROS_MESSAGES = ["std-msgs", "std-srvs", "geometry-msgs", "nav-msgs", "sensor-msgs", "diagnostic-msgs"]
 
+# Humble's and Jazzy's own packages, such as cv_bridge, are built for NumPy 1.
+UNDER_ROS = ["numpy<2"] if os.environ.get("ROS_DISTRO") in ("humble", "jazzy") else []
+
+# `make test-oldest` runs on exactly the versions after each ">=".
 EXTRAS = {
-    "studies": ["joblib>=1.4", "matplotlib>=3.6", "scipy", "tqdm"],
+    "studies": ["joblib>=1.4.0", "matplotlib>=3.6.3", "scipy>=1.11.4", "tqdm>=4.64.0"],
     "cluster": ["dask[distributed]"],
-    "maps": ["matplotlib>=3.6", "netCDF4", "pyogrio>=0.9", "rasterio>=1.3"],
-    "camera": ["onnxruntime", "opencv-python-headless", "pillow>=9.4"],
-    "console": ["aiohttp>=3.9", "pytak>=7.6"],
+    "maps": ["matplotlib>=3.6.3", "netCDF4>=1.6.5", "pyogrio>=0.9.0", "rasterio>=1.3.9"],
+    "camera": ["onnxruntime>=1.17.3", "opencv-python-headless>=4.6.0.66", "pillow>=9.4.0"],
+    "console": ["aiohttp>=3.9.1", "pytak>=7.6.1"],
 }
 
 setup(
@@ -29,25 +34,26 @@ setup(
         ("share/uav_search/config", glob("config/*.*")),
     ],
     install_requires=[
-        "contourpy",
-        "cryptography>=3.4",
-        "Jinja2>=3.0",
-        "lxml",
-        "mcap>=1.6",
-        "mgrs>=1.5",
-        "msgspec>=0.19",
-        "numpy>=1.26",
-        "psutil",
+        "contourpy>=1.0.7",
+        "cryptography>=3.4.8",
+        "Jinja2>=3.0.3",
+        "lxml>=4.9.2",
+        "mcap>=1.6.0",
+        "mgrs>=1.5.0",
+        "msgspec>=0.21.0",
+        "numpy>=1.26.0",
+        "psutil>=5.9.4",
         "pymavlink>=2.4.50",
-        "pyproj>=3.3",
-        "pyserial",
-        "python-dateutil",
-        "PyYAML>=5.4",
-        "rosbags>=0.10",
-        "shapely>=1.8",
-        "tifffile",
-        "XStatic-Leaflet>=1.9",
-        "zstandard",
+        "pyproj>=3.6.1",
+        "pyserial>=3.5",
+        "python-dateutil>=2.8.1",
+        "PyYAML>=6.0.1",
+        "rosbags>=0.10.4",
+        "shapely>=2.0.3",
+        "tifffile>=2024.1.30",
+        "XStatic-Leaflet>=1.9.3.0",
+        "zstandard>=0.22.0",
+        *UNDER_ROS,
     ],
     extras_require={
         **EXTRAS,

@@ -104,9 +104,9 @@ def test_other_middleware_is_confined_by_ros_itself(monkeypatch):
     assert simulation_environment().items() >= tool_environment().items()
 
 
-def chatting(stack, role, number, environment):
+def chatting(stack, role, number, environment, host=()):
     pytest.importorskip("rclpy")
-    command = [sys.executable, "-c", CHAT, role, str(number)]
+    command = [*host, sys.executable, "-c", CHAT, role, str(number)]
     process = stack.enter_context(subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE))
     stack.callback(process.kill)
     return process
@@ -139,6 +139,16 @@ def test_a_confined_node_has_only_loopback_sockets_and_hears_a_stock_tool(real, 
         process = psutil.Process(node.pid)
         assert {socket.laddr.ip for socket in process.net_connections()} == {"127.0.0.1"}
         assert not [area.path for area in process.memory_maps() if "/dev/shm/fast" in area.path]
+
+
+@pytest.mark.parametrize("ours", ["talker", "listener"])
+def test_on_an_aircraft_with_a_radio_a_node_with_stock_settings_talks_with_ours(ours):
+    require_namespaces()
+    with ExitStack() as stack:
+        network = Network(["uav1"], stack)
+        for role in ("talker", "listener"):
+            node = chatting(stack, role, 1, fleet_environment() if role == ours else {}, network.command("uav1"))
+        assert int(node.stdout.readline()) == 1
 
 
 @pytest.mark.xdist_group("ports")
