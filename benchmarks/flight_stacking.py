@@ -84,7 +84,7 @@ def blind_descent_m(seed, with_beacons):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a fifth of the seeds")
-    count = 2 if parser.parse_args().quick else 10
+    count = 1 if parser.parse_args().quick else 5
     print("| fleet | beacons | time within 15 m | median spell | longest |")
     for label, case in CASES.items():
         for with_beacons in (False, True):

@@ -43,12 +43,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one seed")
     seeds = range(FIRST_SEED, FIRST_SEED + (1 if parser.parse_args().quick else 3))
-    print("| prior | `game` | minutes of search | with the sensor off | chance of a find |")
+    print("| prior | `game` | minutes of search | with the sensor off | of flight gained | chance of a find |")
     for name, weights in MAPS.items():
         sorties = [Sortie(weights, vehicles=2, seed=seed) for seed in seeds]
         for label, game in GAMES.items():
             search, rest, found = np.mean([whole_flight(sortie, game) for sortie in sorties], axis=0)
-            print(f"| {name} | {label} | {search:.1f} | {rest:.1f} | {found:.1%} |", flush=True)
+            sensing_w = game.payload_power_w + game.radio_power_w
+            gained = rest * sensing_w / (game.flight_power_w + sensing_w)
+            print(f"| {name} | {label} | {search:.1f} | {rest:.1f} | {gained:.1f} | {found:.1%} |", flush=True)
 
 
 if __name__ == "__main__":
