@@ -1,4 +1,4 @@
-"""Perception: the thermal detector's recall, the detectors' speed, where finds land, and the core's cost."""
+"""Perception: the detectors' speed, where finds land, and the core's cost."""
 
 import argparse
 import math
@@ -11,15 +11,13 @@ from pathlib import Path
 
 import cv2
 import msgspec
-import numpy as np
 
-from uav_search.events.sensing import Box, Finds
+from uav_search.events.sensing import Finds
 from uav_search.events.vehicle import Pose
 from uav_search.mission.mission import Mission
 from uav_search.mission.sensor import CameraSettings
 from uav_search.perception.camera.examiner import Examiner
 from uav_search.perception.camera.lens import nominal_intrinsics
-from uav_search.perception.camera.thermal import detect_warm_spots
 from uav_search.perception.fleet_finds import FleetFinds
 from uav_search.sim.camera import SimulatedCamera
 from uav_search.sim.rehearsal import Rehearsal
@@ -27,34 +25,10 @@ from uav_search.sim.rehearsal import Rehearsal
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from support.filming import BARREL, camera_mission, film_a_pass, hillside, misses_m
 from support.sensing import LEVEL, Sortie, make_mission
-from support.thermal import labelled_frames, score
-
-
-def top_hat(image, target_px):
-    """The plain filter, told the same target size, with the best of eight settings on the tuning frames."""
-    element, apart = (np.ones((round(targets * target_px) | 1,) * 2, np.uint8) for targets in (0.7, 1.5))
-    hat = cv2.GaussianBlur(cv2.morphologyEx(image, cv2.MORPH_TOPHAT, element).astype(np.float32), (0, 0), target_px / 6)
-    rows, cols = np.nonzero((hat >= cv2.dilate(hat, apart)) & (hat > 15))
-    return [Box(x, y, target_px, target_px, hat[y, x] / 255) for y, x in zip(rows, cols, strict=True)]
-
-
-def thermal_recall(folder):
-    frames = list(labelled_frames(folder))
-    print(f"thermal, {len(frames)} frames with {sum(len(people) for *_, people in frames)} people in {folder.name}")
-    started = time.process_time()
-    ours = score(detect_warm_spots, frames)
-    print(f"  {len(frames) / (time.process_time() - started):.0f} frames a second (target 30)")
-    plain = score(top_hat, frames)
-    print(
-        f"  recall at one false alarm a frame: {ours.recall_at(1):.0%} (target 40%); top-hat {plain.recall_at(1):.0%}"
-    )
-    for confidence in (0.25, 0.5):
-        recall, false_alarms = ours.at_confidence(confidence)
-        print(f"  at min_confidence {confidence}: recall {recall:.0%}, {false_alarms:.2f} false alarms a frame")
 
 
 def detector_speed(detector, width_px, height_px, repeats):
-    """With thumbnails, at the height where a target is 6 pixels in the small image: the most that is not shrunk."""
+    """With thumbnails, from 50 m, where a target is 6 pixels in the small image."""
     camera = CameraSettings(detector=detector, width_px=width_px, height_px=height_px)
     film = SimulatedCamera(camera, nominal_intrinsics(camera, width_px, height_px))
     image = film.image(Pose(0.0, (0.0, 0.0, 50.0), (0.0, 0.0, 0.0), LEVEL), [(9 * k, 4 * k, 0) for k in range(-3, 4)])
@@ -122,11 +96,8 @@ def core_cost(duration_s):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--thermal", type=Path, help="a folder of HIT-UAV frames, with their COCO labels.json")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    if arguments.thermal:
-        thermal_recall(arguments.thermal)
     for detector in ("thermal", "colour"):
         detector_speed(detector, 640, 512, 20 if arguments.quick else 200)
         detector_speed(detector, 2048, 1600, 3 if arguments.quick else 30)

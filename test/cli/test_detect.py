@@ -214,7 +214,8 @@ def test_photographs_give_one_find_in_its_place_though_two_headings_are_backward
 
     status, out, err = detect(capsys, *sorted(tmp_path.iterdir()), "--out", tmp_path / "out")
     assert status == 0 and "heading in 2 of" in err and "1 files have no position" in err and "in 5 images" in out
-    [find] = finds_in(tmp_path / "out")
+    find = finds_in(tmp_path / "out")[0]
+    assert find["properties"]["sightings"] == 4
     assert miss_m(find, *frame.to_wgs84(12, 5)) < 0.5
     assert find["properties"]["first_seen"].startswith("2025-06-01T15:00:0")
     assert summary_in(tmp_path / "out")["search"]["looked_at"] > 0.2

@@ -1,55 +1,120 @@
-"""Finds patches of a target's size in colours that nature rarely has: rescue orange, red, neon yellow, pink, blue."""
+"""Finds patches of a target's size whose colour does not belong on this ground.
+
+Colours are compared by Mahalanobis distance, as in the RX detector (Reed and Yu, 1990), under the covariance of the
+frame's own spots. Ground is no single Gaussian, though, so a spot is not compared with the mean:
+
+    score = sqrt(novelty · isolation) · exp(BLUE_GAIN · blueness) / clutter^(1/4)
+
+*Novelty* is the distance to the nearest few of the frame's other colours, which a field of poppies takes away.
+*Isolation* is the distance to nearly all of a ring around the spot, which an edge or a roof lacks. *Clutter* is the
+contrast of all else nearby. Plants, soil and wood lie between grey, green and brown, so blue and red count for more.
+"""
+
+import math
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from uav_search.errors import InputError
 from uav_search.events.sensing import Box
 from uav_search.perception.camera.images import Image
 
-WORKING_PX = 12.0  # the image is shrunk until a target is this large
-MIN_SATURATION = 150  # of 255. Soil, sand, dry grass and skin have less.
-SMALLEST, LARGEST = 0.2, 5.0  # in target sizes: a hat, and a tent
+Array = NDArray[Any]
 
-# The chroma, of 255, from which a hue stands out. Plants reach a high one in yellow and green.
-_HUES_DEG = (0, 25, 45, 70, 90, 150, 190, 230, 290, 360)
-_CHROMAS = (75, 90, 135, 150, 190, 190, 120, 100, 70, 75)
-_CHROMA_BY_HUE = np.interp(np.arange(256) * 2, _HUES_DEG, _CHROMAS).astype(np.uint8)
+SHRUNK_PX = 6.0  # the image is shrunk by whole steps, which OpenCV averages fastest, while a target stays this large
+NOISE = (3.0, 1.0, 1.0)  # in L, a and b of 255: the least that ground is taken to vary
+GROUND_SAMPLES = 4000
+LIKE_SAMPLES = 3  # so many may share a target's colour, as its companions do
+MAX_CANDIDATES, MAX_ISOLATED = 300, 60
+BLUE_GAIN = 0.2
+EVEN_SCORE = 4.4  # has a confidence of one half
+_RING = np.exp(1j * np.arange(24) * np.pi / 12) * 1.3  # in target sizes
+_RING_RANK = 3  # the nearest three colours may be a limb, a shadow or a neighbour
 
 
-def detect_bright_colours(image: Image, target_px: float) -> list[Box]:
+def detect_odd_colours(image: Image, target_px: float) -> list[Box]:
     if image.ndim == 2:
-        raise InputError('it has no colour; publish a colour image, or set sensor.camera.detector to "thermal"')
-    # Whole steps, because OpenCV averages those several times faster.
-    step = min(max(int(target_px / WORKING_PX), 1), min(image.shape[:2]) // 8)
+        raise InputError('it has no colour; use a colour image, or the detector "thermal"')
+    step = max(min(int(target_px / SHRUNK_PX), min(image.shape[:2]) // 8), 1)
     if step > 1:
         image = cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    size_px = max(target_px / step, 2.0)
-    hue, saturation, value = cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2HSV))
-    excess = cv2.subtract(cv2.multiply(saturation, value, scale=1 / 255), cv2.LUT(hue, _CHROMA_BY_HUE))
-    vivid = ((excess > 0) & (saturation >= MIN_SATURATION)).view(np.uint8)
-    if not vivid.any():
-        return []
+    size_px = min(max(target_px / step, 3.0), 2 * SHRUNK_PX)
+    lab = cv2.cvtColor(image, cv2.COLOR_BGR2Lab).astype(np.float32)
+    spots = cv2.GaussianBlur(lab, (0, 0), size_px / 10)
+    contrast = spots - cv2.blur(lab, _square(3 * size_px))
+    stride = max(round(math.sqrt(lab[..., 0].size / GROUND_SAMPLES)), 1)
+    whitening = _whitening(contrast[::stride, ::stride].reshape(-1, 3))
+    energy = cv2.transform(np.square(cv2.transform(contrast, whitening)), np.ones((1, 3), np.float32))
 
-    # Reflective bands and straps cut a vest into pieces.
-    gap_px = round(size_px / 2) | 1
-    joined = cv2.morphologyEx(vivid, cv2.MORPH_CLOSE, np.ones((gap_px, gap_px), np.uint8))
-    _, _, stats, centres = cv2.connectedComponentsWithStats(joined)
-    sides_px = stats[:, 2:4].max(axis=1)
-    fitting = (stats[:, 4] >= max((SMALLEST * size_px) ** 2, 2)) & (sides_px <= LARGEST * size_px)
-    fitting[0] = False  # the background
-    # A field of flowers or autumn leaves is vivid all around the patch too.
-    surround_px = round(4 * LARGEST * size_px)
-    sums = cv2.integral(vivid)
-    boxes = []
-    for index in np.flatnonzero(fitting)[np.argsort(-stats[fitting, 4], kind="stable")[:300]].tolist():
-        left, top, width_px, height_px, area = stats[index].tolist()
-        x_px, y_px = centres[index].tolist()
-        x0, x1 = max(round(x_px) - surround_px, 0), min(round(x_px) + surround_px, vivid.shape[1])
-        y0, y1 = max(round(y_px) - surround_px, 0), min(round(y_px) + surround_px, vivid.shape[0])
-        others = max(int(sums[y1, x1] - sums[y0, x1] - sums[y1, x0] + sums[y0, x0]) - area, 0)
-        strength = int(excess[top : top + height_px, left : left + width_px].max())
-        confidence = (0.45 + 0.5 * min(strength / 50, 1)) / (1 + (others / (0.02 * (x1 - x0) * (y1 - y0))) ** 2)
-        centre_px = (x_px + 0.5) * step - 0.5, (y_px + 0.5) * step - 0.5
-        boxes.append(Box(*centre_px, width_px * step, height_px * step, confidence))
+    rows, cols = np.nonzero((energy >= cv2.dilate(energy, np.ones(_square(size_px), np.uint8))) & (energy > 4))
+    strongest = np.argsort(-energy[rows, cols], kind="stable")[:MAX_CANDIDATES]
+    rows, cols = rows[strongest], cols[strongest]
+    colours = spots[rows, cols] @ whitening.T
+    ring_rows = np.clip(rows[:, None] + np.rint(size_px * _RING.imag).astype(int), 0, lab.shape[0] - 1)
+    ring_cols = np.clip(cols[:, None] + np.rint(size_px * _RING.real).astype(int), 0, lab.shape[1] - 1)
+    around = np.linalg.norm(spots[ring_rows, ring_cols] @ whitening.T - colours[:, None], axis=2)
+    isolation = np.sort(around, axis=1)[:, _RING_RANK]
+    best = np.argsort(-isolation, kind="stable")[:MAX_ISOLATED]
+    rows, cols, colours, isolation = rows[best], cols[best], colours[best], isolation[best]
+
+    ground = spots[::stride, ::stride] @ whitening.T
+    novelty = _novelty(colours, ground, rows / stride, cols / stride, 2 * size_px / stride)
+    _, redder, yellower = contrast[rows, cols].T
+    blueness = (redder / 2 - yellower) / (np.hypot(redder, yellower) + 3)
+    clutter = cv2.blur(np.minimum(energy, 20), _square(12 * size_px))[rows, cols] + 1
+    odds = (np.sqrt(novelty * isolation) * np.exp(BLUE_GAIN * blueness) / clutter**0.25 / EVEN_SCORE) ** 3
+
+    found = [
+        (
+            *(step * _extent(spots, whitening, rows[index], cols[index], size_px, isolation[index])),
+            odds[index] / (1 + odds[index]),
+        )
+        for index in np.flatnonzero(odds > 0.02)
+    ]
+    return _one_a_person(np.reshape(found, (-1, 5)), target_px)
+
+
+def _whitening(samples: Array) -> Array:
+    """The matrix that makes distances Mahalanobis's. The oddest hundredth of the samples is not taken for ground."""
+    floor = np.diag(np.square(NOISE))
+    oddness = np.sum(samples @ np.linalg.inv(np.cov(samples.T) + floor) * samples, axis=1)
+    covariance = np.cov(samples[oddness <= np.quantile(oddness, 0.99)].T) + floor
+    return np.linalg.inv(np.linalg.cholesky(covariance)).astype(np.float32)
+
+
+def _novelty(colours: Array, ground: Array, rows: Array, cols: Array, own: float) -> Array:
+    """Samples of the ground within `own` of a spot's row and column may be of the spot itself."""
+    samples = ground.reshape(-1, 3)
+    squares = np.square(samples).sum(axis=1) - 2 * colours @ samples.T
+    near_rows, near_cols = (
+        np.abs(np.arange(n) - at[:, None]) < own for n, at in zip(ground.shape, (rows, cols), strict=False)
+    )
+    squares[(near_rows[:, :, None] & near_cols[:, None, :]).reshape(squares.shape)] = 1e6
+    nearest = np.partition(squares, LIKE_SAMPLES, axis=1)[:, LIKE_SAMPLES]
+    return np.sqrt(np.maximum(nearest + np.square(colours).sum(axis=1), 0))
+
+
+def _extent(spots: Array, whitening: Array, row: int, col: int, size_px: float, isolation: float) -> Array:
+    """The centre, width and height of what has about the spot's colour near it."""
+    reach_px = round(1.3 * size_px)
+    top, left = max(row - reach_px, 0), max(col - reach_px, 0)
+    patch = spots[top : row + reach_px + 1, left : col + reach_px + 1]
+    distances = np.linalg.norm((patch - spots[row, col]) @ whitening.T, axis=2)
+    moments = cv2.moments(np.maximum(1 - distances / (0.8 * isolation), 0).astype(np.float32))
+    x, y, across, down = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu02"))
+    return np.array([left + x + 0.5, top + y + 0.5, math.sqrt(16 * abs(across) + 1), math.sqrt(16 * abs(down) + 1)])
+
+
+def _one_a_person(rows: Array, target_px: float) -> list[Box]:
+    """A shirt and trousers are two spots. The stronger stands for both."""
+    boxes: list[Box] = []
+    for x_px, y_px, *rest in rows[np.argsort(-rows[:, 4], kind="stable")].tolist():
+        if all(math.hypot(box.x_px + 0.5 - x_px, box.y_px + 0.5 - y_px) > 1.2 * target_px for box in boxes):
+            boxes.append(Box(x_px - 0.5, y_px - 0.5, *rest))
     return boxes
+
+
+def _square(side_px: float) -> tuple[int, int]:
+    return round(side_px) | 1, round(side_px) | 1

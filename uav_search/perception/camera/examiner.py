@@ -9,10 +9,9 @@ from uav_search.errors import InputError
 from uav_search.events.sensing import Box, CameraFrame, Intrinsics
 from uav_search.mission.sensor import CameraSettings
 from uav_search.perception.camera import images
-from uav_search.perception.camera.colour import detect_bright_colours
+from uav_search.perception.camera.colour import detect_odd_colours
 from uav_search.perception.camera.images import Image
 from uav_search.perception.camera.lens import nominal_intrinsics, resized
-from uav_search.perception.camera.thermal import detect_warm_spots
 
 MAX_THUMBNAILS = 20  # a frame
 
@@ -25,9 +24,15 @@ def _load_model(camera: CameraSettings) -> Detector:
     return ModelDetector(camera)
 
 
+def _load_thermal(camera: CameraSettings) -> Detector:
+    from uav_search.perception.camera.thermal import ThermalDetector
+
+    return ThermalDetector(camera.min_confidence)
+
+
 DETECTORS: dict[str, Callable[[CameraSettings], Detector]] = {
-    "colour": lambda _: detect_bright_colours,
-    "thermal": lambda _: detect_warm_spots,
+    "colour": lambda _: detect_odd_colours,
+    "thermal": _load_thermal,
     "onnx": _load_model,
 }
 

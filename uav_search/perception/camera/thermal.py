@@ -1,53 +1,54 @@
-"""Finds warm spots of a target's size in a white-hot thermal image."""
+"""Finds people in a thermal image with a small trained network. docs/thermal-model.md is its model card."""
+
+import math
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from uav_search.events.sensing import Box
+from uav_search.mission.sensor import WORKING_PX
 from uav_search.perception.camera.images import Image, to_grey
+from uav_search.perception.camera.runtime import open_session
+from uav_search.perception.camera.tiles import Rows, detect_in_tiles
 
-WORKING_PX = 6.0  # the image is shrunk until a target is this large
-MIN_TARGET_PX = 3.0
-EVEN_SCORE = 5.0  # has a confidence of one half
-MAX_CANDIDATES = 300
-_RING_RAD = np.arange(24) * np.pi / 12
-_RING_RANK = 21  # all but the two warmest of the ring, which may be a neighbour or an arm
+MODEL = Path(__file__).with_name("thermal.onnx")
+STRIDE_PX = 4  # of the network's output
+BLOCK_PX = 16  # its input's sides are multiples of this
+TILE_PX = 1280
+SMALLEST_PX, LARGEST_PX = 6.0, 20.0  # the targets that the network knows; a frame with others is resized
+MOST_ENLARGED = 2.0
+# The logit that gets a confidence of one half, and the logits' gain. Chosen on the validation day.
+EVEN_LOGIT, LOGIT_GAIN = 0.35, 2.0
+LEAST_CONFIDENCE = 0.01
 
 
-def detect_warm_spots(image: Image, target_px: float) -> list[Box]:
-    """Score each local peak by sqrt(isolation * sharpness) / clutter.
+class ThermalDetector:
+    def __init__(self, min_confidence: float = 0.0, model: Path = MODEL) -> None:
+        self._session = open_session(model)
+        odds = max(min_confidence, LEAST_CONFIDENCE) / max(1 - min_confidence, 1e-9)
+        self._least_logit = EVEN_LOGIT + math.log(odds) / LOGIT_GAIN
 
-    Isolation is the peak's height above nearly all of a ring around it, which an edge, a line or a corner lacks.
-    Sharpness is the fine detail on the spot, which sun-warmed patches lack. Clutter is the contrast of all else nearby.
-    """
-    height_px, width_px = image.shape[:2]
-    scale = min(max(WORKING_PX / target_px, 16 / min(width_px, height_px)), 1.0)
-    size_px = min(max(target_px, MIN_TARGET_PX), WORKING_PX)
-    small_size = round(width_px * scale), round(height_px * scale)
-    grey = cv2.resize(to_grey(image), small_size, interpolation=cv2.INTER_AREA)
-    spot = cv2.GaussianBlur(grey, (0, 0), size_px / 6)
-    contrast = spot - cv2.GaussianBlur(grey, (0, 0), 0.7 * size_px)
+    def __call__(self, image: Image, target_px: float) -> list[Box]:
+        grey = to_grey(image)
+        # Clipped, so that a fire does not flatten all else.
+        sample = np.clip(grey[::4, ::4], -100, 355)
+        grey -= sample.mean()
+        grey *= 1 / (sample.std() + 4)
+        wanted_px = WORKING_PX["thermal"] if target_px > LARGEST_PX else max(target_px, SMALLEST_PX)
+        scale = min(wanted_px / target_px, MOST_ENLARGED)
+        return detect_in_tiles(self._detect, grey, scale, (TILE_PX, TILE_PX), target_px)
 
-    rows, cols = np.nonzero((contrast >= cv2.dilate(contrast, np.ones((5, 5), np.uint8))) & (contrast > 2))
-    strongest = np.argsort(-contrast[rows, cols], kind="stable")[:MAX_CANDIDATES]
-    rows, cols = rows[strongest], cols[strongest]
-
-    def mean_around(values: Image, targets: int) -> Image:
-        side_px = round(targets * size_px) | 1
-        return cv2.blur(values, (side_px, side_px))[rows, cols]
-
-    ring_rows = np.clip(rows[:, None] + np.rint(size_px * np.sin(_RING_RAD)).astype(int), 0, grey.shape[0] - 1)
-    ring_cols = np.clip(cols[:, None] + np.rint(size_px * np.cos(_RING_RAD)).astype(int), 0, grey.shape[1] - 1)
-    isolation = spot[rows, cols] - np.sort(spot[ring_rows, ring_cols], axis=1)[:, _RING_RANK]
-    sharpness = mean_around(np.abs(grey - spot), 1)
-    unrest = np.abs(contrast)
-    clutter = (mean_around(unrest, 5) + mean_around(unrest, 20)) / 2 + 1
-    odds = (np.sqrt(np.maximum(isolation * sharpness, 0)) / clutter / EVEN_SCORE) ** 3
-
-    boxes: list[Box] = []
-    for index in np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > 0.02)].tolist():
-        x_px = (int(cols[index]) + 0.5) * width_px / small_size[0] - 0.5
-        y_px = (int(rows[index]) + 0.5) * height_px / small_size[1] - 0.5
-        if all(max(abs(box.x_px - x_px), abs(box.y_px - y_px)) > 0.75 * target_px for box in boxes):
-            boxes.append(Box(x_px, y_px, target_px, target_px, float(odds[index] / (1 + odds[index]))))
-    return boxes
+    def _detect(self, tile: Image) -> Rows:
+        below, beside = (-side % BLOCK_PX for side in tile.shape)
+        if below or beside:
+            tile = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+        planes = self._session.run(None, {"frame": tile[None, None]})[0][0]
+        logits = planes[0]
+        rows, cols = np.nonzero(
+            (logits >= cv2.dilate(logits, np.ones((3, 3), np.uint8))) & (logits > self._least_logit)
+        )
+        peaks = planes[:, rows, cols].T.astype(float)
+        centres = (np.column_stack([cols, rows]) + 0.5 + peaks[:, 1:3]) * STRIDE_PX
+        confidences = 1 / (1 + np.exp(-LOGIT_GAIN * (peaks[:, 0] - EVEN_LOGIT)))
+        return np.column_stack([centres, np.exp(np.minimum(peaks[:, 3:], 5)) * STRIDE_PX, confidences])

@@ -51,16 +51,20 @@ def merged(rows: Rows) -> list[Box]:
     rows = rows[np.argsort(-rows[:, 4], kind="stable")[:MAX_CANDIDATES]]
     boxes: list[Box] = []
     while len(rows) and len(boxes) < MAX_BOXES:
-        voters = _same_thing(rows, rows[0])
-        mean = np.average(rows[voters, :4], axis=0, weights=rows[voters, 4])
-        boxes.append(Box(*(mean - (0.5, 0.5, 0, 0)).tolist(), float(rows[0, 4])))
-        rows = rows[~(voters | _same_thing(rows, mean))]
+        x, y, width, height, score = rows[0].tolist()
+        same = _same_thing(rows, x, y, width, height)
+        if np.count_nonzero(same) > 1:
+            x, y, width, height = (rows[same, 4] @ rows[same, :4] / rows[same, 4].sum()).tolist()
+            same |= _same_thing(rows, x, y, width, height)
+        boxes.append(Box(x - 0.5, y - 0.5, width, height, score))
+        rows = rows[~same]
     return boxes
 
 
-def _same_thing(rows: Rows, box: Rows) -> NDArray[np.bool_]:
-    inside = np.abs(rows[:, :2] - box[:2]) <= box[2:4] / 2
-    return (inside & (2 * rows[:, 2:4] >= box[2:4]) & (rows[:, 2:4] <= 2 * box[2:4])).all(axis=1)
+def _same_thing(rows: Rows, x: float, y: float, width: float, height: float) -> Rows:
+    least = x - width / 2, y - height / 2, width / 2, height / 2, 0
+    most = x + width / 2, y + height / 2, 2 * width, 2 * height, 1
+    return ((rows >= least) & (rows <= most)).all(axis=1)
 
 
 def _spans(length_px: int, tile_px: int, overlap_px: float) -> list[tuple[int, float, float]]:

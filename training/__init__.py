@@ -1,0 +1,1 @@
+"""Trains the thermal detector. docs/thermal-model.md is its model card."""
