@@ -7,6 +7,7 @@ import argparse
 import time
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -70,10 +71,9 @@ def against_survey(sorties):
 
 
 def conditions(sorties):
-    maps = list(sorties.items())[::-1]
-    for turn in (0, 1):
-        chosen = [(label, *maps[(index + 3 * turn) % len(maps)]) for index, label in enumerate(CONDITIONS)]
-        against_survey({f"{label}, {name}": replace(sortie, **CONDITIONS[label]) for label, name, sortie in chosen})
+    """The maps take turns, from the last."""
+    chosen = zip(CONDITIONS.items(), cycle(reversed(sorties.items())))
+    against_survey({f"{label}, {name}": replace(sortie, **changes) for (label, changes), (name, sortie) in chosen})
 
 
 def fleets(sorties):
