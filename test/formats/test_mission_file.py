@@ -197,3 +197,8 @@ def test_a_version_1_mission_opens_unchanged_and_is_written_as_version_2(load):
     text = "name: old\nprior: {last_known: [{place: {east_m: 5, north_m: 9}, drift_east_mps: 0.2}]}"
     assert load(f"version: 1\n{text}") == load(f"version: 2\n{text}")
     assert dump_mission(load(f"version: 1\n{text}")).startswith("version: 2\n")
+
+
+def test_a_place_may_be_typed(load):
+    launch = load("vehicles: [{name: uav1, launch: 32T 465710E 5249440N}]").vehicles[0].launch
+    assert (launch.latitude_deg, launch.longitude_deg) == pytest.approx((47.3975, 8.5456), abs=1e-4)

@@ -302,3 +302,17 @@ def test_a_geopackage_that_is_open_in_qgis_gives_its_latest_edits(tmp_path):
             database.execute(f'DROP TRIGGER "{trigger}"')
         database.execute(f"UPDATE {layer} SET name = 'Renamed'")
         assert plan(tmp_path / "segments.gpkg")["chosen"] == ["Renamed"]
+
+
+def test_a_walked_outline_may_overshoot_pause_and_lose_its_fix(tmp_path):
+    def piece(*points):
+        return "".join('<trkpt lon="{}" lat="{}"/>'.format(*lon_lat(point)) for point in points)
+
+    first, second = piece((-4, 0), (300, 0), (300, 180)), piece((295, 180), (0, 180), (0, -5))
+    text = f'<gpx><trk><trkseg>{first}<trkpt lat="" lon=""/></trkseg><trkseg>{second}</trkseg></trk></gpx>'
+    (tmp_path / "a.gpx").write_text(text)
+    assert plan(tmp_path / "a.gpx")["area_m2"] == pytest.approx(54_000, rel=1e-3)
+    (tmp_path / "a.gpx").write_text(
+        f"<gpx><trk><trkseg>{piece((0, 0), (900, 0), (900, 9), (0, 9))}</trkseg></trk></gpx>"
+    )
+    assert noted(plan(tmp_path / "a.gpx"), "is a line")

@@ -11,7 +11,9 @@ import msgspec
 
 from uav_search.errors import SettingError, unknown_name
 from uav_search.formats.strict_yaml import Number
-from uav_search.mission.base import FilePath, Settings
+from uav_search.geo.coordinates import parse_position
+from uav_search.mission.area import Place
+from uav_search.mission.base import FilePath, Settings, blaming_key
 
 S = TypeVar("S", bound=Settings)
 _NOUNS = {float: "a number", int: "a whole number", str: "text", bool: "true or false", tuple: "a list"}
@@ -52,6 +54,9 @@ def _read(declared: Any, value: object, folder: Path, key: str) -> Any:
     if value is None and kind is not declared:
         return None
     base = _bare(kind)
+    if base is Place and isinstance(value, str):
+        with blaming_key(key):
+            value = dict(zip(("latitude_deg", "longitude_deg"), parse_position(value), strict=True))
     if isinstance(base, type) and issubclass(base, Settings):
         return read_settings(base, value, folder, key)
     if get_origin(base) is tuple and get_args(base)[-1] is Ellipsis and isinstance(value, list):

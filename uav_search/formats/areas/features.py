@@ -29,6 +29,8 @@ UNNAMED = "unnamed"
 OSM_IDS = {"osm_id", "@id"}  # the fields by which exports of OpenStreetMap are known
 # An outline that was walked or clicked ends only near its start. One that encloses little went out and back.
 CLOSING_GAP_M, CLOSING_GAP_SHARE, LEAST_AREA_PER_LENGTH2 = 30.0, 0.02, 0.01
+MAIN_LOOP_SHARE = 0.99
+MOST_MENDED = 20_000  # points
 
 WGS84 = Geod(ellps="WGS84")
 
@@ -147,10 +149,11 @@ class MapFile:
             return self.passed_over.append(repr(label))
         if kind not in LINEAR_KINDS:
             # A receiver starts a new piece whenever it is paused.
-            if len(paths) > 1 and not any(map(_is_outline, paths)) and _is_outline(whole := np.concatenate(paths)):
-                paths = [whole] if _follow_on(paths) else paths
-            outlines += [[path] for path in paths if _is_outline(path)]
-            paths = [path for path in paths if not _is_outline(path)]
+            if len(paths) > 1 and _follow_on(paths) and all(_outline(path) is None for path in paths):
+                paths = paths if _outline(whole := np.concatenate(paths)) is None else [whole]
+            rings = list(map(_outline, paths))
+            outlines += [[ring] for ring in rings if ring is not None]
+            paths = [path for path, ring in zip(paths, rings, strict=True) if ring is None]
         if outlines:
             is_assignment = (tags or {}).get("class") == "Assignment"  # CalTopo's
             guessed = polygon_kind(label) if polygons else loop_kind(label)
@@ -198,14 +201,22 @@ class MapFile:
         return path
 
 
-def _is_outline(path: Path) -> bool:
-    if len(path) <= 3:
-        return False
-    if (gap_m := _gap_m(path[-1], path[0])) == 0 or gap_m > CLOSING_GAP_M:
-        return gap_m == 0
-    area_m2, length_m = WGS84.polygon_area_perimeter(*path.T)
-    encloses = abs(area_m2) > LEAST_AREA_PER_LENGTH2 * length_m**2
-    return gap_m < CLOSING_GAP_SHARE * length_m and encloses and shapely.Polygon(path).is_valid
+def _outline(path: Path) -> Path | None:
+    """What a line encloses, if it comes back to its start."""
+    if len(path) <= 3 or (gap_m := _gap_m(path[-1], path[0])) > CLOSING_GAP_M:
+        return None
+    if len(path) > MOST_MENDED:
+        return path if gap_m == 0 else None
+    # Where the walker overshot the start or stood still, a receiver's track crosses itself in tiny loops.
+    whole = shapely.make_valid(shapely.Polygon(np.unwrap(path, period=360, axis=0)))
+    largest = max(polygons_of(whole), key=shapely.area, default=None)
+    if largest and largest.area > MAIN_LOOP_SHARE * whole.area:
+        ring = np.array(largest.exterior.coords)
+        area_m2, length_m = WGS84.polygon_area_perimeter(*ring.T)
+        encloses = abs(area_m2) > LEAST_AREA_PER_LENGTH2 * WGS84.line_length(*path.T) ** 2
+        if gap_m == 0 or (gap_m < CLOSING_GAP_SHARE * length_m and encloses):
+            return ring
+    return path if gap_m == 0 else None
 
 
 def _follow_on(paths: Sequence[Path]) -> bool:

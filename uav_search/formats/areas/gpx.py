@@ -16,4 +16,6 @@ def read_gpx(root: etree._Element, found: MapFile) -> None:
 
 
 def _positions(parent: etree._Element, tag: str) -> list[tuple[str, str]]:
-    return [(point.get("lon"), point.get("lat")) for point in parent.iterfind("{*}" + tag)]
+    """Without those that were logged with no fix."""
+    positions = ((point.get("lon", ""), point.get("lat", "")) for point in parent.iterfind("{*}" + tag))
+    return [position for position in positions if all(map(str.strip, position))]
