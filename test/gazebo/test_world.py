@@ -122,15 +122,16 @@ def test_perception_places_a_point_where_gazebos_camera_saw_it(tmp_path, mountin
 
 
 def test_the_ground_has_detail_and_nothing_that_the_colour_detector_takes_for_a_target(tmp_path):
-    from uav_search.perception.camera.colour import detect_bright_colours
+    from uav_search.perception.camera.colour import detect_odd_colours
 
     world = world_of(mission_of(), tmp_path)
     image = cv2.imread(str(tmp_path / world.findtext(".//albedo_map")))
     assert image.std(axis=(0, 1)).min() > 5
-    assert detect_bright_colours(image, 10) == []
+    assert all(box.confidence < 0.5 for box in detect_odd_colours(image, 10))
     red, green, blue, _ = numbers(world, "model[@name='target_0']/link/visual[@name='jacket']/material/diffuse")
     cv2.circle(image, (100, 200), 5, (255 * blue, 255 * green, 255 * red), cv2.FILLED)
-    assert [(box.x_px, box.y_px) for box in detect_bright_colours(image, 10)] == [(100, 200)]
+    [box] = [box for box in detect_odd_colours(image, 10) if box.confidence >= 0.5]
+    assert (box.x_px, box.y_px) == pytest.approx((100, 200), abs=1)
 
 
 def test_the_world_holds_no_free_text_and_nothing_to_download(tmp_path):

@@ -71,6 +71,13 @@ def test_repeats_do_not_turn_a_possible_decoy_into_a_target_but_it_is_announced(
     assert find.confident
 
 
+@pytest.mark.parametrize(("shows", "confident"), [("x", True), ("x...", False)])
+def test_sightings_of_one_pass_add_up_as_a_slow_detectors_must(shows, confident):
+    core, seen = Perception(mission_of(), "uav2"), weighed(shows)
+    core.handle(SharedSightings(9.0, (seen, replace(seen, sequence=9, time_s=3.0))), at(9.0))
+    assert [find.confident for find in of_type(Finds, core.tick(at(9.0)))[0].finds] == [confident]
+
+
 def searched(mission, targets_at, laps=2):
     survey = Survey(mission, targets_at=targets_at)
     survey.fly(lanes(300, 50) * laps)

@@ -15,9 +15,9 @@ from uav_search.events.sweeps import Sweep
 from uav_search.geo.coordinates import parse_position, to_mgrs
 from uav_search.mission.mission import Mission
 from uav_search.perception.candidate import MAX_CONFIDENCE, MIN_ERROR_M, ROAM_M, SET_OFF_S, SETTLE_S, Candidate
-from uav_search.perception.false_alarms import FalseAlarms
+from uav_search.perception.false_alarms import HIT_LOG_RATIO, FalseAlarms
 from uav_search.perception.succession import Succession
-from uav_search.perception.tracklets import GATE_SIGMAS, nearest_first
+from uav_search.perception.tracklets import GATE_SIGMAS, ONE_OFF_PRESENCE, nearest_first
 
 RADIUS_SIGMAS = 2.45  # a circle that holds 95% of a round Gaussian
 MAX_FINDS = 500
@@ -177,9 +177,12 @@ class FindList:
         self._links = links
 
     def _coincidence(self, known: Candidate, sighting: Sighting) -> float:
-        """Within one pass a sighting only adds its glimpses, so the odds of a first detection are taken out again."""
+        """Within one pass a sighting only adds glimpses: its first detection counts as one more that showed."""
         if sighting.vehicle in known.vehicles and abs(sighting.time_s - known.last_seen_s) <= SET_OFF_S:
-            return self._alarms.first_odds((1 + self._alarms.lowest_score) / 2)
+            first = self._alarms.first_odds((1 + self._alarms.lowest_score) / 2)
+            if sighting.presence < CONFIDENT:  # its odds were capped
+                first = min(first, ONE_OFF_PRESENCE / (1 - ONE_OFF_PRESENCE))
+            return first / math.exp(HIT_LOG_RATIO)
         offset_m = known.offset_m((sighting.east_m, sighting.north_m), sighting.time_s, self._expected)
         radius_m = max(math.hypot(*offset_m), GATE_SIGMAS * math.hypot(known.error_m, sighting.error_m))
         return math.pi * radius_m**2 * (self._alarms.targets_per_m2 + self._alarms.decoys_per_m2)

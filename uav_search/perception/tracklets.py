@@ -18,7 +18,7 @@ MAX_TRACKLETS = 200
 STILL_MPS = 0.6
 MIN_SPAN_S = 1.5  # to call an object still, or to have weighed it well
 PARALLAX = 0.1  # a wrong ground height makes a still object seem to move by this share of the vehicle's speed
-MIN_PRESENCE = 0.01
+MIN_PRESENCE = 0.001
 ONE_OFF_PRESENCE = 0.45  # at most
 AS_GOOD = 0.99  # a view with this share of the first one's chance of detection should show the object too
 
