@@ -78,7 +78,7 @@ def lags_s(side, duration_s, folder):
             ]
             browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
             page = browser.new_page(viewport={"width": 1366, "height": 768})
-            page.goto(watch.stdout.readline().split()[-1])
+            page.goto(next(line for line in watch.stdout if "Live map" in line).split()[-1])
             page.wait_for_selector(".vehicle")
             page.evaluate(SAMPLER)
             start_s = time.time()

@@ -5,6 +5,7 @@ import os
 import socket
 import sqlite3
 import stat
+import time
 from contextlib import closing
 
 import pytest
@@ -17,6 +18,7 @@ from uav_search.errors import InputError
 from uav_search.events.core import Health, Level
 from uav_search.events.sensing import Finds
 from uav_search.events.vehicle import FlightStatus, Phase
+from uav_search.formats.incident.opening import read_incident
 
 pytest.importorskip("aiohttp")
 
@@ -197,3 +199,26 @@ def test_watch_refuses_bad_arguments_before_it_starts(tmp_path):
     ]:
         result = uav_search("watch", *arguments)
         assert result.returncode == 2 and words in result.stderr
+
+
+def test_a_real_fleets_folder_is_carried_on_through_an_edit_but_not_into_another_day(tmp_path, monkeypatch):
+    from uav_search.console.archive import Archive, open_ground_folder
+
+    # Each call stands for a new process, which would not find the folder held.
+    for module in ("console.archive", "formats.run_folder"):
+        monkeypatch.setattr(f"uav_search.{module}.hold_folder", lambda *_: None)
+
+    def finds_after_a_restart(mission, age_s=0.0, chosen=False):
+        for part in tmp_path.glob("record/*.mcap"):
+            os.utime(part, (0, time.time() - age_s))
+        archive = Archive(open_ground_folder(tmp_path, mission, chosen))
+        known = len(read_incident(archive.folder).finds())
+        archive.start_recording(print)
+        archive.add("uav1", Finds(0, (a_find(),)))
+        archive.close()
+        return known
+
+    wider = small_mission(area={"rows": 4, "cols": 6})
+    assert [finds_after_a_restart(mission) for mission in (small_mission(), small_mission(), wider)] == [0, 1, 1]
+    assert [finds_after_a_restart(wider, 86_400, chosen) for chosen in (True, False)] == [1, 0]
+    assert list(tmp_path.glob("earlier/*/finds.gpx"))

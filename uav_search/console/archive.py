@@ -117,7 +117,8 @@ def open_ground_folder(path: Path, mission: Mission, whatever_its_age: bool) -> 
         raise InputError(f"{path} holds a simulation, whose looks and finds are made up; give another --out")
     written_s = max(map(os.path.getmtime, folder.bag.glob("*.mcap")), default=None)
     same_search = written_s is not None and (whatever_its_age or abs(time.time() - written_s) < SAME_SEARCH_S)
-    if same_search and folder.mission_file.read_text("utf-8") == dump_mission(mission, defaults=True):
+    whole_fleet = same_search and folder.read_run().vehicles == tuple(mission.names)
+    if whole_fleet and folder.mission_file.read_text("utf-8") == dump_mission(mission, defaults=True):
         hold_folder(folder.path, "give another --out")
         return folder
     run = Run(vehicles=tuple(mission.names), autopilot="external", started_unix_s=time.time())
