@@ -126,10 +126,13 @@ def fly(mission, commands=(), attended=True):
     charges = {name: plane.battery for name, plane in aircraft.items()}
     states, waiting_s = dict.fromkeys(aircraft, GUIDED), dict.fromkeys(aircraft, 0.0)
     lost_at, no_return, doomed = {}, set(), set()
+    last_fault_s = max((fault.at_s + fault.duration_s for fault in mission.simulation.faults), default=0.0)
     while not rehearsal.over:
         rehearsal.step()
         while commands and commands[0][0] <= rehearsal.now.mission_s:
             rehearsal.command(*commands.pop(0)[1:])
+        if not attended and rehearsal.now.mission_s > last_fault_s:
+            _skip_hovering(aircraft, charges)
         for name, plane in aircraft.items():
             phase = rehearsal.vehicles[name].status.phase
             if phase is Phase.RELEASED:
@@ -165,6 +168,15 @@ def fly(mission, commands=(), attended=True):
         if phase not in (Phase.LANDED, Phase.FAILED):
             verdict.unfinished.add(name)
     return verdict
+
+
+def _skip_hovering(aircraft, charges):
+    """While all that is left in the air hangs still in Hold, only the batteries change."""
+    flying = {name: plane for name, plane in aircraft.items() if plane.armed}
+    if flying and all(p.mode is Mode.HOLD and math.hypot(*p.airframe.velocity_mps) < 0.01 for p in flying.values()):
+        used = min(plane.battery - plane.parameters["BAT_CRIT_THR"] for plane in flying.values())
+        for name, plane in flying.items():
+            charges[name] = plane.battery = plane.battery - max(used, 0.0)
 
 
 def _state(plane, before, doomed, phase):
