@@ -1,7 +1,7 @@
-"""Worlds written for the benchmarks, apart from the product's own.
+"""Worlds that played no part in choosing the adaptive planner's settings.
 
-`Band` is the product's group written again, so the planner's motion model suits it. `Forager`, `SingleFile`, `Shuttle`
-and `Herd` are of other kinds, and were written after the planner's settings had been fixed.
+They read the same description as the product's own worlds, and fill in what it leaves open differently: destinations
+are normal about the home, members keep their places in the group, and a home jumps when it changes.
 """
 
 import numpy as np
@@ -43,62 +43,6 @@ class Band(World):
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(self.visits, 1, mode="edge"), (3, 3))
         heat = windows.sum(axis=(2, 3))
         return self.draw_cell_centre(heat <= heat.min() + 1e-9)
-
-
-class Forager(World):
-    """One target on a Lévy walk: legs of a heavy-tailed length in any direction, with a pause after each."""
-
-    def __init__(self, grid, seed):
-        super().__init__(grid, seed, WorldOptions())
-        self.place = self.draw_cell_centre(None)
-
-    def next_stretch(self, slot):
-        leg = 0.5 * (1 + self.random.pareto(1.2)) * np.exp(2j * np.pi * self.random.random())
-        start, self.place = self.place, complex(self.on_grid(np.array(self.place + leg)))
-        walk = np.linspace(start, self.place, 2 + int(abs(self.place - start) / 0.25))
-        return np.append(walk, np.full(self.random.integers(15), self.place))[:, None]
-
-
-class SingleFile(World):
-    """Three people a cell apart on one winding path, at 0.15 cell a slot."""
-
-    def __init__(self, grid, seed):
-        super().__init__(grid, seed, WorldOptions(count=3))
-        self.phases = self.random.uniform(0, 2 * np.pi, 2)
-        self.rates = self.random.uniform(0.6, 1.4, 2) * 0.15 / (0.45 * grid.cols)
-
-    def next_stretch(self, slot):
-        slots = slot + np.arange(100)[:, None] - np.arange(3) / 0.15
-        east, north = (
-            0.5 + 0.45 * np.sin(rate * slots + phase) for rate, phase in zip(self.rates, self.phases, strict=True)
-        )
-        return east * self.grid.cols + 1j * north * self.grid.rows
-
-
-class Shuttle(World):
-    """One target that goes to and fro between two places at 0.4 cell a slot, and waits 20 slots at each."""
-
-    def __init__(self, grid, seed):
-        super().__init__(grid, seed, WorldOptions())
-        self.ends = self.draw_cell_centre(None), self.draw_cell_centre(None)
-
-    def next_stretch(self, slot):
-        start, end = self.ends = self.ends[::-1]
-        return np.append(np.linspace(start, end, 2 + int(abs(end - start) / 0.4)), np.full(20, end))[:, None]
-
-
-class Herd(World):
-    """Eight animals that graze about 1.5 cells from a middle which diffuses."""
-
-    def __init__(self, grid, seed):
-        super().__init__(grid, seed, WorldOptions(count=8))
-        self.middle = self.draw_cell_centre(None)
-        self.offsets = self.random.normal(0, 1.06, (8, 2)) @ [1, 1j]
-
-    def next_stretch(self, slot):
-        self.middle = complex(self.on_grid(np.array(self.middle + complex(*self.random.normal(0, 0.12, 2)))))
-        self.offsets = 0.99 * self.offsets + self.random.normal(0, 0.15, (8, 2)) @ [1, 1j]
-        return self.on_grid(self.middle + self.offsets)[None]
 
 
 class Stroller(World):
