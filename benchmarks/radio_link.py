@@ -1,4 +1,4 @@
-"""The real graph with each vehicle in its own network namespace, through loss and a partition, measured on the wire.
+"""Real graphs and a ground station, each in a network namespace, through loss and a partition, measured on the wire.
 
 It needs root, iproute2 and nftables. The namespaces are joined only to each other, and are removed at the end.
 """
@@ -16,9 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_search.events.fleet import SharedLooks
-from uav_search.events.search import Looks
 from uav_search.events.sensing import Detections
+from uav_search.events.sweeps import SharedSweeps, Sweep
 from uav_search.events.vehicle import FlightStatus, Phase
 from uav_search.formats.mission_file import load_mission
 from uav_search.formats.record import read_record
@@ -105,23 +104,28 @@ class Network:
         return [links[name]["stats64"]["rx"]["bytes"] for name in self._names]
 
 
-def fly(folder, names, partition_s):
-    """Each vehicle's bytes sent so far, once a second."""
+def fly(folder, names, partition_s, watched):
+    """Each vehicle's bytes sent so far, and the ground station's, once a second."""
     mission_file = folder / "mission.yaml"
     vehicles = [{"name": name} for name in names]
-    mission_file.write_text(json.dumps({"duration_s": PARTITION_AT_S + partition_s, "vehicles": vehicles}))
+    settings = {"duration_s": PARTITION_AT_S + partition_s, "vehicles": vehicles}
+    mission_file.write_text(json.dumps({**settings, "planner": {"name": "adaptive", "objective": "find"}}))
     write_new_key(folder / "fleet.key")
     os.environ[KEY_VARIABLE] = str(folder / "fleet.key")
     with ExitStack() as stack:
-        network = Network(names, stack)
+        network = Network([*names, "ground"], stack)
         network.lose(LOSS_PERCENT)
+        if watched:
+            watch = [sys.executable, "-m", "uav_search", "watch", mission_file, "--real", "--out", folder / "ground"]
+            log = stack.enter_context(open(folder / "ground.log", "w"))
+            stack.callback(
+                stack.enter_context(subprocess.Popen(network.command("ground", *watch), stdout=log)).terminate
+            )
         hosts = []
         for name in names:
-            # With a /dev/shm of its own, nothing can pass between the vehicles in shared memory.
-            apart = ["sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "sh"]
             serve = [sys.executable, "-m", __spec__.name, "--serve", str(mission_file), name]
             log = stack.enter_context(open(folder / f"{name}.log", "w"))
-            hosts.append(stack.enter_context(subprocess.Popen(network.command(name, *apart, *serve), stdout=log)))
+            hosts.append(stack.enter_context(subprocess.Popen(network.command(name, *serve), stdout=log)))
             stack.callback(hosts[-1].send_signal, signal.SIGTERM)
         changes = {PARTITION_AT_S: 100, PARTITION_AT_S + partition_s: LOSS_PERCENT}
         counts, started_s = [], time.monotonic()
@@ -135,19 +139,19 @@ def fly(folder, names, partition_s):
     return np.array(counts)
 
 
-def looks_known(folder):
-    return sorted(
-        (look.vehicle, look.sequence, look.cell, look.detected)
-        for _, _, event in read_record(folder).events()
-        if isinstance(event, Looks | SharedLooks)
-        for look in event.observations
-    )
+def sweeps_known(folder):
+    events = [event for _, _, event in read_record(folder).events()]
+    sweeps = [sweep for event in events if isinstance(event, SharedSweeps) for sweep in event.sweeps]
+    return {
+        (sweep.vehicle, sweep.sequence) for sweep in sweeps + [event for event in events if isinstance(event, Sweep)]
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a partition of 25 s in place of 60")
     parser.add_argument("--vehicles", type=int, default=2, choices=range(2, 9))
+    parser.add_argument("--unwatched", action="store_true", help="with no ground station")
     parser.add_argument("--out", type=Path, help="keep the runs in this new folder")
     parser.add_argument("--serve", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -160,18 +164,17 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.out or Path(scratch)
         folder.mkdir(exist_ok=True)
-        counts = fly(folder, names, partition_s)
-        known = [looks_known(folder / name) for name in names]
+        counts = fly(folder, names, partition_s, not arguments.unwatched)
+        hosts = names if arguments.unwatched else [*names, "ground"]
+        known = [sweeps_known(folder / name) for name in hosts]
     duration_s = len(counts) - 1
     print(f"{duration_s} s with {LOSS_PERCENT}% loss, and a partition of {partition_s} s from {PARTITION_AT_S} s")
     rates = np.diff(counts[::WINDOW_S].max(axis=1)) / WINDOW_S
     print(f"kB/s in each {WINDOW_S} s:", *(f"{rate / 1000:.1f}" for rate in rates))
-    for name, sent, looks in zip(names, counts[-1], known, strict=True):
-        own = sum(look[0] == name for look in looks)
-        rate = f"{sent / duration_s / 1000:.2f} kB/s (target: at most {LIMIT_BYTES_PER_S / 1000:g})"
-        print(f"{name}: {rate}; {own} own looks and {len(looks) - own} shared")
-    same = all(looks == known[0] for looks in known) and {look[0] for look in known[0]} == set(names)
-    print(f"the same looks on every vehicle: {'yes' if same else 'no'} (target: yes)")
+    everything = set().union(*known)
+    for name, sent, sweeps in zip(hosts, counts[-1], known, strict=False):
+        print(f"{name}: sent {sent / duration_s / 1000:.2f} kB/s; knows {len(sweeps)} of {len(everything)} sweeps")
+    same = all(sweeps == everything for sweeps in known) and {vehicle for vehicle, _ in everything} == set(names)
     return 0 if same and counts[-1].max() / duration_s <= LIMIT_BYTES_PER_S else 1
 
 
