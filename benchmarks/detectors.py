@@ -167,8 +167,7 @@ def colour(folders, beach):
         print_scores(report(f"colour, {name}", detect_odd_colours, frames, (0.5, 2, 8)))
         plain = score(plain_rx, frames)
         print("  plain RX:", ", ".join(f"{plain.recall_at(rate):.1%}" for rate in (0.5, 2, 8)))
-    if beach:
-        print_curve(detect_odd_colours, sets["forest"])
+        print_curve(detect_odd_colours, frames)
 
 
 def main():

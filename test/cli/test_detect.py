@@ -21,7 +21,8 @@ from support.marker_flight import MARKER_M, record_flight
 
 from uav_search.cli import main
 from uav_search.formats.footage import recorder
-from uav_search.formats.footage.bags import Shot, read_bag
+from uav_search.formats.footage.bags import read_bag
+from uav_search.formats.footage.shots import Shot
 from uav_search.formats.ros.cdr import TYPES
 from uav_search.geo.frames import MapFrame
 

@@ -26,7 +26,8 @@ from uav_search.events.core import Health, Notice
 from uav_search.events.search import Looks
 from uav_search.events.sensing import Finds
 from uav_search.events.vehicle import FlightStatus, Phase, Pose, SlotClosed
-from uav_search.formats.footage.bags import Shot, read_bag
+from uav_search.formats.footage.bags import read_bag
+from uav_search.formats.footage.shots import Shot
 from uav_search.formats.run_folder import Run, RunFolder
 from uav_search.nodes.camera import CameraFeed
 from uav_search.nodes.host import Host

@@ -29,6 +29,7 @@ from uav_search.perception.camera.stamps import StampCheck
     [
         {"tilt_deg": 14, "yaw_deg": 9, "roll_deg": 5, "delay_s": 0.08},
         {"tilt_deg": 3, "yaw_deg": 170, "delay_s": -0.7},  # mounted backwards, with usb_cam's stamps
+        {"tilt_deg": 10, "delay_s": -1.7e9},  # stamped by the time since the camera was switched on
     ],
 )
 def test_a_flight_over_a_marker_gives_the_mounting_and_the_delay(tmp_path, capsys, truth):
@@ -39,7 +40,9 @@ def test_a_flight_over_a_marker_gives_the_mounting_and_the_delay(tmp_path, capsy
     printed = capsys.readouterr().out
     found = CameraSettings(**yaml.safe_load(printed)["sensor"]["camera"])
     assert degrees_between(found, true_camera) < 0.5
-    assert (found.delay_s, found.latency_s) == pytest.approx((truth["delay_s"], 0.12), abs=0.02)
+    assert (found.delay_s, found.latency_s) == pytest.approx(
+        (truth["delay_s"] * (truth["delay_s"] > -2), 0.12), abs=0.02
+    )
     assert ("before their exposure" in printed) == (truth["delay_s"] < 0)
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
-from uav_search.belief.footprint import Floats, Mount, rotations
+from uav_search.belief.footprint import Mount, rotations
+from uav_search.belief.lattice import Floats
 from uav_search.cli.detect import add_flight_arguments, flown, warn
 from uav_search.errors import InputError
 from uav_search.events.vehicle import CameraPose, Pose
@@ -16,11 +17,12 @@ from uav_search.mission.mission import Mission
 from uav_search.mission.sensor import CameraSettings
 
 if TYPE_CHECKING:
-    from uav_search.formats.footage.bags import Footage
+    from uav_search.formats.footage.shots import Shot
     from uav_search.perception.camera.calibration import Calibration
 
 EVERY_S = 0.15  # nearer frames share their errors
 LEAST_HEIGHT_M = 5.0
+USUAL_LATENCY_S = 0.2
 # One standard deviation, beyond which the flight has not told enough.
 MAX_ANGLE_ERROR_DEG, MAX_DELAY_ERROR_S = 0.5, 0.02
 
@@ -32,10 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from uav_search.formats.footage.bags import is_recording, read_bag
+    from uav_search.formats.footage.bags import read_bag
+    from uav_search.formats.footage.shots import Shot, is_recording
     from uav_search.perception.camera.calibration import ADVICE, calibrate
+    from uav_search.perception.camera.stamps import IMAGES
 
-    if not (arguments.recording.exists() and is_recording(arguments.recording)):
+    if not is_recording(arguments.recording):
         raise InputError(f"{arguments.recording} is neither a bag nor the folder of a run")
     mission, started = flown(arguments.recording, arguments)
     camera = mission.sensor.camera
@@ -45,54 +49,70 @@ def run(arguments: argparse.Namespace) -> int:
         camera = replace(camera, detector=arguments.detector, model=None, classes=())
     elif camera.detector == "boxes":
         raise InputError("the mission's detector is your own; choose one for the marker with --detector")
-    footage = read_bag(arguments.recording, camera, started.vehicles[0], warn)
-    views, stamps_s, rays, age_s = _sightings(footage, mission, camera)
-    found = calibrate(views, stamps_s, rays)
+    seen = _Sightings(mission, camera)
+    for item in read_bag(arguments.recording, camera, started.vehicles[0], warn):
+        if isinstance(item, Shot):
+            seen.add_shot(item)
+        else:
+            seen.add_pose(item)
+    if not seen.lags_s:
+        raise InputError("the recording has no frames with poses of the camera; with a gimbal, record camera/pose too")
+    # The stamps may be of any clock, so the search for the delay starts from the arrivals.
+    lag_s = float(np.median(seen.lags_s)) - USUAL_LATENCY_S
+    found = calibrate(seen.views, np.add(seen.stamps_s, lag_s), np.reshape(seen.rays, (-1, 3)))
+    found = found._replace(delay_s=found.delay_s - lag_s)
     errors = f"{found.angle_error_deg:.2f} degrees and {1000 * found.delay_error_s:.0f} ms"
     if found.angle_error_deg > MAX_ANGLE_ERROR_DEG or found.delay_error_s > MAX_DELAY_ERROR_S:
         raise InputError(f"this flight leaves errors of {errors}; {ADVICE}")
+    age_s = float(np.quantile(seen.ages_s, 1 / IMAGES))  # in flight it is the least among so many images
     print(f"# {found.sightings} sightings fit, with a scatter of {found.scatter_deg:.2f} degrees.")
     print(f"# Errors, as one standard deviation: {errors}.")
     print(*_mission_lines(found, camera, age_s), sep="\n")
     return 0
 
 
-def _sightings(
-    footage: "Footage", mission: Mission, camera: CameraSettings
-) -> tuple[list[CameraPose], Floats, Floats, float]:
-    """The camera's nominal track, each sighting's stamp and ray, and a stamp's age when its image arrives quickly."""
-    from uav_search.perception.camera.examiner import Examiner
-    from uav_search.perception.camera.lens import lens_of
-    from uav_search.perception.camera.stamps import IMAGES
+class _Sightings:
+    """The camera's nominal track, and the stamp and the ray of each frame's best detection."""
 
-    examiner, mount = Examiner(camera), Mount(camera)
-    views: list[CameraPose] = []
-    stamps_s, rays, ages_s, examined_s = [], [], [], -math.inf
-    for item in footage:
-        if isinstance(item, Pose | CameraPose):
-            sound = math.isfinite(item.time_s + sum(item.position_m) + sum(item.orientation))
-            if (
-                sound
-                and isinstance(item, CameraPose) == bool(camera.gimbal)
-                and (not views or item.time_s > views[-1].time_s)
-            ):
-                placed = (item.position_m, item.orientation)
-                views.append(CameraPose(item.time_s, *(placed if camera.gimbal else mount.place(*placed))))
-            continue
-        ages_s.append(item.arrived_s - item.stamp_s)
-        if not views or abs(item.stamp_s - examined_s) < EVERY_S:
-            continue
-        examined_s, (east_m, north_m, up_m) = item.stamp_s, views[-1].position_m
-        height_m = up_m - mission.site.ground.up_m(east_m, north_m)
-        if height_m >= LEAST_HEIGHT_M:
-            frame = examiner.examine(item.stamp_s, *item.load(), height_m)
-            if frame.boxes:
-                stamps_s.append(item.stamp_s)
-                rays.append(lens_of(frame.intrinsics).rays([(frame.boxes[0].x_px, frame.boxes[0].y_px)])[0])
-    if not views:
-        raise InputError("the recording has no poses of the camera; record camera/pose too")
-    # In flight it is the least age among the latest few images.
-    return views, np.array(stamps_s), np.reshape(rays, (-1, 3)), float(np.quantile(ages_s, 1 / IMAGES))
+    def __init__(self, mission: Mission, camera: CameraSettings) -> None:
+        from uav_search.perception.camera.examiner import Examiner
+
+        self._ground, self._steered = mission.site.ground, camera.gimbal is not None
+        self._examiner, self._mount = Examiner(camera), Mount(camera)
+        self._examined_s = -math.inf
+        self.views: list[CameraPose] = []
+        self.stamps_s: list[float] = []
+        self.rays: list[Floats] = []
+        self.ages_s: list[float] = []  # of each stamp, when its image arrived
+        self.lags_s: list[float] = []  # of each stamp, behind the latest pose
+
+    def add_pose(self, pose: Pose | CameraPose) -> None:
+        later = not self.views or pose.time_s > self.views[-1].time_s
+        finite = math.isfinite(pose.time_s + sum(pose.position_m) + sum(pose.orientation))
+        if later and finite and isinstance(pose, CameraPose) == self._steered:
+            placed = pose.position_m, pose.orientation
+            self.views.append(CameraPose(pose.time_s, *(placed if self._steered else self._mount.place(*placed))))
+
+    def add_shot(self, shot: "Shot") -> None:
+        from uav_search.perception.camera.lens import lens_of
+
+        if not self.views:
+            return
+        self.ages_s.append(shot.arrived_s - shot.stamp_s)
+        self.lags_s.append(self.views[-1].time_s - shot.stamp_s)
+        east_m, north_m, up_m = self.views[-1].position_m
+        height_m = up_m - self._ground.up_m(east_m, north_m)
+        if height_m < LEAST_HEIGHT_M or abs(shot.stamp_s - self._examined_s) < EVERY_S:
+            return
+        self._examined_s = shot.stamp_s
+        try:
+            frame = self._examiner.examine(shot.stamp_s, *shot.load(), height_m)
+        except InputError as error:
+            warn(f"{shot.name} is left out: {error}")
+            return
+        if frame.boxes:
+            self.stamps_s.append(shot.stamp_s)
+            self.rays.append(lens_of(frame.intrinsics).rays([(frame.boxes[0].x_px, frame.boxes[0].y_px)])[0])
 
 
 def _mission_lines(found: "Calibration", camera: CameraSettings, age_s: float) -> list[str]:
@@ -109,7 +129,7 @@ def _mission_lines(found: "Calibration", camera: CameraSettings, age_s: float) -
         }
     if found.delay_s < -max(3 * found.delay_error_s, 0.05):
         notes.append(f"The driver stamps images {-found.delay_s:.2f} s before their exposure; latency_s mends that.")
-    settings["delay_s"] = round(found.delay_s, 3)
+    settings["delay_s"] = round(found.delay_s, 3) if abs(found.delay_s) < 2 else 0.0
     if -0.05 < found.delay_s + age_s < 5:  # otherwise the bag's own times are of another clock
         settings["latency_s"] = round(max(found.delay_s + age_s, 0.0), 3)
     return [*(f"# {note}" for note in notes), "sensor:", "  camera:", *(f"    {k}: {v}" for k, v in settings.items())]

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -25,7 +24,7 @@ from uav_search.mission.mission import Mission
 from uav_search.mission.sensor import CameraSettings
 
 if TYPE_CHECKING:
-    from uav_search.formats.footage.bags import Footage
+    from uav_search.formats.footage.shots import Footage
     from uav_search.perception.camera.images import Image
 
 DETECTORS = ("colour", "thermal", "onnx")
@@ -69,12 +68,14 @@ def warn(text: str) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from uav_search.formats.footage import bags, files, photographs
+    from uav_search.formats.footage import files, photographs, shots
 
     if arguments.target_px is not None and not 1 <= arguments.target_px <= 10_000:
         raise InputError("--target-px must be from 1 to 10,000")
     out = arguments.out or unused_path(DEFAULT_PARENT, time.strftime("%Y%m%d-%H%M%S"))
-    if recordings := [path for path in arguments.files if path.exists() and bags.is_recording(path)]:
+    if recordings := [path for path in arguments.files if shots.is_recording(path)]:
+        from uav_search.formats.footage.bags import read_bag
+
         if len(arguments.files) > 1:
             raise InputError(f"{recordings[0]} is a recorded flight; give it alone")
         if recordings[0].resolve().is_relative_to(out.resolve()):
@@ -83,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
         camera = _chosen_camera(arguments, mission)
         mission = replace(mission, sensor=replace(mission.sensor, camera=camera))
         results = _Results(arguments, camera, out)
-        results.add_flight(bags.read_bag(recordings[0], camera, started.vehicles[0], warn), mission, started)
+        results.add_flight(read_bag(recordings[0], camera, started.vehicles[0], warn), mission, started)
         return results.conclude()
 
     given = load_mission(arguments.mission, check=False) if arguments.mission else None
@@ -159,8 +160,8 @@ class _Results:
             self._leave_out(f"{path} is left out: {error}")
 
     def add_flight(self, footage: "Footage", mission: Mission, started: Run) -> None:
-        from uav_search.formats.footage.bags import Shot
         from uav_search.formats.footage.replay import replay
+        from uav_search.formats.footage.shots import Shot
         from uav_search.formats.logbook import Logbook
 
         # What is wrong with a bag mostly shows at its start, before a folder is made for nothing.
@@ -209,7 +210,7 @@ class _Results:
             rows = [
                 {
                     **{key: round(getattr(box, key), 2) for key in sizes},
-                    "confidence": math.ceil(box.confidence * 1e6) / 1e6,
+                    "confidence": round(box.confidence, 6),
                 }
                 for box in boxes
             ]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import zstandard
 from mcap.exceptions import McapError
@@ -18,29 +17,13 @@ from uav_search.events.sensing import Intrinsics
 from uav_search.events.vehicle import CameraPose, Pose
 from uav_search.formats.footage.messages import image_type, read_calibration, read_image, stamp_of
 from uav_search.formats.footage.recorder import full_topic
+from uav_search.formats.footage.shots import Footage, Shot
 from uav_search.formats.ros.topics import source_of
 from uav_search.formats.run_folder import RunFolder
 from uav_search.mission.sensor import CameraSettings
 from uav_search.perception.camera.images import Image
 
-SUFFIXES = (".mcap", ".db3")
 _MAX_RECORD_BYTES = 400_000_000
-
-
-class Shot(NamedTuple):
-    """A frame, not yet decoded."""
-
-    name: str
-    stamp_s: float
-    arrived_s: float
-    load: Callable[[], tuple[Image, Intrinsics | None]]  # raises InputError
-
-
-Footage = Iterator[Pose | CameraPose | Shot]
-
-
-def is_recording(path: Path) -> bool:
-    return path.suffix in SUFFIXES or (path / "metadata.yaml").is_file() or RunFolder(path).run_file.is_file()
 
 
 def read_bag(path: Path, camera: CameraSettings, vehicle: str, warn: Callable[[str], None]) -> Footage:

@@ -19,8 +19,8 @@ from uav_search.belief.footprint import LOOKING_DOWN, product, turn
 from uav_search.errors import InputError
 from uav_search.events.sensing import Intrinsics
 from uav_search.events.vehicle import CameraPose, Pose
-from uav_search.formats.footage.bags import Footage, Shot
 from uav_search.formats.footage.files import read_image_file
+from uav_search.formats.footage.shots import Footage, Shot
 from uav_search.geo.frames import MapFrame
 from uav_search.mission.area import MAX_EXTENT_M, AreaSettings
 from uav_search.mission.mission import Mission

@@ -8,7 +8,7 @@ from uav_search.errors import InputError
 from uav_search.events.core import Event, Level, Notice, Now
 from uav_search.events.sensing import Box
 from uav_search.events.vehicle import FlightStatus, Phase
-from uav_search.formats.footage.bags import Footage, Shot
+from uav_search.formats.footage.shots import Footage, Shot
 from uav_search.mission.mission import Mission
 from uav_search.perception.camera.examiner import Examiner
 from uav_search.perception.camera.images import Image

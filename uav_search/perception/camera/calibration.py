@@ -16,7 +16,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from uav_search.belief.footprint import LOOKING_DOWN, Floats, rotations, turn
+from uav_search.belief.footprint import LOOKING_DOWN, rotations, turn
+from uav_search.belief.lattice import Floats
 from uav_search.errors import InputError
 from uav_search.events.vehicle import CameraPose
 from uav_search.perception.poses import MAX_GAP_S
@@ -43,7 +44,8 @@ class Calibration(NamedTuple):
 def calibrate(views: Sequence[CameraPose], stamps_s: Floats, rays: Floats) -> Calibration:
     """`views` are where the camera was by its nominal mounting, in order. `rays` are unit vectors to the marker."""
     fit = _Fit(views, stamps_s, rays)
-    rough = _Fit(views, *(column[:: max(len(rays) // 100, 1)] for column in (stamps_s, rays)), drifting=False)
+    some = slice(None, None, max(len(rays) // 100, 1))
+    rough = _Fit(views, stamps_s[some], rays[some], drifting=False)
     starts = product(np.linspace(-1.2, 1.2, 7), np.arange(4) * math.pi / 2)
     ends = [rough.solve(rough.start(delay_s, roll_rad), steps=8) for delay_s, roll_rad in starts]
     best = min(ends, key=lambda unknowns: float(np.median(rough.misses_rad(unknowns))))

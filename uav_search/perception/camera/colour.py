@@ -19,11 +19,11 @@ from numpy.typing import NDArray
 
 from uav_search.errors import InputError
 from uav_search.events.sensing import Box
+from uav_search.mission.detectors import WORKING_PX
 from uav_search.perception.camera.images import Image
 
 Array = NDArray[Any]
 
-SHRUNK_PX = 6.0  # the image is shrunk by whole steps, which OpenCV averages fastest, while a target stays this large
 NOISE = (3.0, 1.0, 1.0)  # in L, a and b of 255: the least that ground is taken to vary
 GROUND_SAMPLES = 4000
 LIKE_SAMPLES = 3  # so many may share a target's colour, as its companions do
@@ -37,10 +37,11 @@ _RING_RANK = 3  # the nearest three colours may be a limb, a shadow or a neighbo
 def detect_odd_colours(image: Image, target_px: float) -> list[Box]:
     if image.ndim == 2:
         raise InputError('it has no colour; use a colour image, or the detector "thermal"')
-    step = max(min(int(target_px / SHRUNK_PX), min(image.shape[:2]) // 8), 1)
+    # Whole steps, because OpenCV averages those several times faster.
+    step = max(min(int(target_px / WORKING_PX["colour"]), min(image.shape[:2]) // 8), 1)
     if step > 1:
         image = cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    size_px = min(max(target_px / step, 3.0), 2 * SHRUNK_PX)
+    size_px = min(max(target_px / step, 3.0), 2 * WORKING_PX["colour"])
     lab = cv2.cvtColor(image, cv2.COLOR_BGR2Lab).astype(np.float32)
     spots = cv2.GaussianBlur(lab, (0, 0), size_px / 10)
     contrast = spots - cv2.blur(lab, _square(3 * size_px))

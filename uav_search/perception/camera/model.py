@@ -7,7 +7,8 @@ import numpy as np
 
 from uav_search.errors import InputError, SettingError, unknown_name
 from uav_search.events.sensing import Box
-from uav_search.mission.sensor import WORKING_PX, CameraSettings
+from uav_search.mission.detectors import WORKING_PX
+from uav_search.mission.sensor import CameraSettings
 from uav_search.perception.camera.images import Image, to_colour
 from uav_search.perception.camera.layouts import Outputs, class_names, literal, recognise
 from uav_search.perception.camera.runtime import open_session

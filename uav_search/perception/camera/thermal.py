@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from uav_search.events.sensing import Box
-from uav_search.mission.sensor import WORKING_PX
+from uav_search.mission.detectors import WORKING_PX
 from uav_search.perception.camera.images import Image, to_grey
 from uav_search.perception.camera.runtime import open_session
 from uav_search.perception.camera.tiles import Rows, detect_in_tiles
@@ -16,8 +16,8 @@ MODEL = Path(__file__).with_name("thermal.onnx")
 STRIDE_PX = 4  # of the network's output
 BLOCK_PX = 16  # its input's sides are multiples of this
 TILE_PX = 1280
-SMALLEST_PX, LARGEST_PX = 6.0, 20.0  # the targets that the network knows; a frame with others is resized
-MOST_ENLARGED = 2.0
+SMALLEST_PX, LARGEST_PX = 8.0, 20.0  # the targets that the network knows well; a frame with others is resized
+ENLARGED_PX, MOST_ENLARGED = 9.0, 3.0
 # The logit that gets a confidence of one half, and the logits' gain. Chosen on the validation day.
 EVEN_LOGIT, LOGIT_GAIN = 0.35, 2.0
 LEAST_CONFIDENCE = 0.01
@@ -35,7 +35,8 @@ class ThermalDetector:
         sample = np.clip(grey[::4, ::4], -100, 355)
         grey -= sample.mean()
         grey *= 1 / (sample.std() + 4)
-        wanted_px = WORKING_PX["thermal"] if target_px > LARGEST_PX else max(target_px, SMALLEST_PX)
+        wanted_px = ENLARGED_PX if target_px < SMALLEST_PX else target_px
+        wanted_px = WORKING_PX["thermal"] if target_px > LARGEST_PX else wanted_px
         scale = min(wanted_px / target_px, MOST_ENLARGED)
         return detect_in_tiles(self._detect, grey, scale, (TILE_PX, TILE_PX), target_px)
 

@@ -64,7 +64,7 @@ def merged(rows: Rows) -> list[Box]:
 def _same_thing(rows: Rows, x: float, y: float, width: float, height: float) -> Rows:
     least = x - width / 2, y - height / 2, width / 2, height / 2, 0
     most = x + width / 2, y + height / 2, 2 * width, 2 * height, 1
-    return ((rows >= least) & (rows <= most)).all(axis=1)
+    return np.asarray(((rows >= least) & (rows <= most)).all(axis=1))
 
 
 def _spans(length_px: int, tile_px: int, overlap_px: float) -> list[tuple[int, float, float]]:
