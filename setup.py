@@ -49,7 +49,7 @@ setup(
         "python-dateutil>=2.8.1",
         "PyYAML>=6.0.1",
         "rosbags>=0.10.4",
-        "shapely>=2.0.3",
+        "shapely>=2.0.6",
         "tifffile>=2024.1.30",
         "XStatic-Leaflet>=1.9.3.0",
         "zstandard>=0.22.0",
