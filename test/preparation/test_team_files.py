@@ -316,3 +316,11 @@ def test_a_walked_outline_may_overshoot_pause_and_lose_its_fix(tmp_path):
         f"<gpx><trk><trkseg>{piece((0, 0), (900, 0), (900, 9), (0, 9))}</trkseg></trk></gpx>"
     )
     assert noted(plan(tmp_path / "a.gpx"), "is a line")
+
+
+def test_a_scribble_is_refused_if_chosen_and_harmless_if_not(tmp_path):
+    points = (np.random.default_rng(0).random((1000, 2)) * 0.002 + [10.55, 46.63]).tolist()
+    scribbles = feature("Open", "LineString", points), feature("Shut", "LineString", [*points, points[0]])
+    path = write_geojson(tmp_path / "a.json", polygon("Field", box(0, 0, 300, 180)), *scribbles)
+    assert all("150 times" in refusal(path, "--region", name) for name in ("Open", "Shut"))
+    assert plan(path, "--region", "Field")["segments"] == ["Field"]

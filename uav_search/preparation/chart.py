@@ -10,7 +10,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from uav_search.errors import InputError
-from uav_search.formats.areas.features import Line, Marker, Region
+from uav_search.formats.areas.features import Line, Marker, Region, is_tangled
 from uav_search.formats.rasters import Bounds
 from uav_search.geo.frames import MapFrame
 from uav_search.geo.rings import Point, ring_around
@@ -92,7 +92,10 @@ def shapes_near(frame: MapFrame, features: Sequence[F], bounds_m: Bounds) -> lis
     west_m, south_m, east_m, north_m = shapely.bounds(shapes).reshape(-1, 4).T
     near = (west_m <= bounds_m[2]) & (east_m >= bounds_m[0]) & (south_m <= bounds_m[3]) & (north_m >= bounds_m[1])
     near &= np.hypot(east_m - west_m, north_m - south_m) < 10 * MAX_EXTENT_M  # the far side of the Earth wraps round
-    return [(features[index], shapely.make_valid(shapes[index])) for index in np.flatnonzero(near).tolist()]
+    pairs = ((features[index], shapes[index]) for index in np.flatnonzero(near).tolist())
+    return [
+        (each, shapely.make_valid(shape)) for each, shape in pairs if isinstance(each, Line) or not is_tangled(shape)
+    ]
 
 
 def _in_degrees(feature: Region | Line | Marker) -> BaseGeometry:

@@ -59,8 +59,12 @@ def _drawn(feature: Region | Line | Marker, shape: BaseGeometry) -> BaseGeometry
 
 def _simplified(shapes: Sequence[BaseGeometry]) -> list[BaseGeometry]:
     simple = np.array(shapes, dtype=object)
+    is_polygon = shapely.get_dimensions(simple) == 2
     for tolerance_m in tolerances_m():
-        simple = shapely.simplify(simple, max(tolerance_m, 0.5))
+        # Only a polygon needs the slower way, which keeps it from collapsing or crossing itself.
+        for kind in (True, False):
+            some = is_polygon == kind
+            simple[some] = shapely.simplify(simple[some], max(tolerance_m, 0.5), preserve_topology=kind)
         counts = shapely.get_num_coordinates(simple)
         if counts.sum() <= MAX_POINTS and counts.max(initial=0) <= MAX_CORNERS:
             break

@@ -8,16 +8,14 @@ import numpy as np
 
 from uav_search.belief.lost_person import LostPerson
 from uav_search.errors import InputError
-from uav_search.formats.areas.features import WGS84, Line, Marker, Region
+from uav_search.formats.areas.features import MAX_VERTICES, MAX_WINDING, WGS84, Line, Marker, Region
 from uav_search.mission.area import MAX_EXTENT_M
 from uav_search.mission.mission import Mission
 from uav_search.mission.prior import LastKnown, Subject
 from uav_search.mission.sensor import CameraSettings
 from uav_search.preparation.elevation import ElevationSource
 
-MAX_VERTICES = 50_000  # of the regions, fences and zones that a mission uses
 MAX_POLYGONS = 300
-MAX_WINDING = 150  # the time to offset an outline grows with the square of how tightly it is folded
 POLE_WIDTHS = 3  # nearer a pole, north turns too much across the area for it to have a south-west corner
 
 

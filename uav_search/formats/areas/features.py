@@ -30,7 +30,8 @@ OSM_IDS = {"osm_id", "@id"}  # the fields by which exports of OpenStreetMap are 
 # An outline that was walked or clicked ends only near its start. One that encloses little went out and back.
 CLOSING_GAP_M, CLOSING_GAP_SHARE, LEAST_AREA_PER_LENGTH2 = 30.0, 0.02, 0.01
 MAIN_LOOP_SHARE = 0.99
-MOST_MENDED = 20_000  # points
+MAX_VERTICES = 50_000  # of the shapes that a mission uses
+MAX_WINDING = 150  # the time to offset or mend an outline grows with the square of how tightly it is folded
 
 WGS84 = Geod(ellps="WGS84")
 
@@ -92,11 +93,14 @@ class Line:
     def strip(self, side_m: float, ends: str = "round") -> Region:
         """The ground within `side_m` of the line. Its `ends` are round, flat or square."""
         frame = MapFrame(self.paths[0][0, 1], self.paths[0][0, 0], 0.0)
+        lines = [shapely.LineString(np.column_stack(frame.projection(*path.T))) for path in self.paths]
+        if len(self.vertices) > MAX_VERTICES or is_tangled(shapely.MultiLineString(lines)):
+            raise InputError(
+                f"the line {self.name!r} is over the limit of {MAX_VERTICES:,} vertices or {MAX_WINDING} times as long "
+                "as it is across; simplify it in the mapping tool"
+            )
         # Receivers log a point a second, and the time to offset a line grows with the square of its wiggles.
-        tolerance_m = side_m / 100
-        lines = [
-            shapely.LineString(np.column_stack(frame.projection(*path.T))).simplify(tolerance_m) for path in self.paths
-        ]
+        lines = [line.simplify(side_m / 100) for line in lines]
         strips = shapely.buffer(lines, side_m, cap_style=ends, join_style="mitre" if ends == "square" else "round")
         if not (region := region_of(self.name, frame, shapely.union_all(strips))).polygons:
             raise InputError(f"the line {self.name!r} has no length; draw it again")
@@ -201,11 +205,16 @@ class MapFile:
         return path
 
 
+def is_tangled(shape: BaseGeometry) -> bool:
+    west, south, east, north = shape.bounds
+    return bool(shape.length > MAX_WINDING * math.hypot(east - west, north - south))
+
+
 def _outline(path: Path) -> Path | None:
     """What a line encloses, if it comes back to its start."""
     if len(path) <= 3 or (gap_m := _gap_m(path[-1], path[0])) > CLOSING_GAP_M:
         return None
-    if len(path) > MOST_MENDED:
+    if len(path) > MAX_VERTICES or is_tangled(shapely.LineString(path)):
         return path if gap_m == 0 else None
     # Where the walker overshot the start or stood still, a receiver's track crosses itself in tiny loops.
     whole = shapely.make_valid(shapely.Polygon(np.unwrap(path, period=360, axis=0)))
