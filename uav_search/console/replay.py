@@ -22,6 +22,7 @@ from uav_search.formats.run_folder import Run
 FRAME_EVERY_S = 1.0
 HEAT_PIXELS = 16_000
 PIXELS_A_PERIOD = 100_000  # a larger belief is worked out less often
+LONG_RECORD_SHARE = 0.05  # and so is that of a record of many hours, by this share of the time so far
 LONGEST_SILENCE_S = 1800.0
 LONGEST_PAUSE_S = 30.0  # with every vehicle on the ground
 
@@ -73,7 +74,7 @@ class Replay:
     def _add_frame(self, last: bool = False) -> None:
         picture = self.picture
         if last or self.end_s >= self._assess_due_s:
-            self._assess_due_s = self.end_s + self._assess_every_s
+            self._assess_due_s = self.end_s + max(self._assess_every_s, self.end_s * LONG_RECORD_SHARE)
             while self._unknown and (last or self._unknown[0][0] <= picture.mission_s):
                 time_s, event = self._unknown.popleft()
                 self.belief.add(event, time_s)
