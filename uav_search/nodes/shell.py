@@ -69,7 +69,7 @@ class Shell:
             start_parameter_services=alone and bool(ros_arguments),
             automatically_declare_parameters_from_overrides=True,
             parameter_overrides=[
-                Parameter("use_sim_time", value=follows_clock),
+                *([Parameter("use_sim_time", value=True)] if follows_clock else []),
                 Parameter("start_type_description_service", value=False),
             ],
         )
@@ -81,7 +81,7 @@ class Shell:
         self._complaint_due_s: dict[str, float] = {}
         self._closing = False
         threading.Thread(target=self._wake_when_clock_is_set_back, args=[_clock_lead_s()], daemon=True).start()
-        if follows_clock:
+        if self.node.get_parameter("use_sim_time").value:
             # Until its first tick the clock reads 0, which would misdate all that a restarted node restores.
             self.spin(lambda: stop_requested.is_set() or self.now().mission_s > 0)
 
