@@ -119,7 +119,7 @@ class _Watch:
             self._introduce()
             started_s = running_s = time.monotonic()
             while not await asyncio.to_thread(stop_requested.wait, LOOK_EVERY_S):
-                self.archive.flush()
+                await self.archive.flush()
                 if self._real:
                     continue
                 if await asyncio.to_thread(self._is_running):
@@ -139,7 +139,8 @@ class _Watch:
 
         async with joined_fleet(archive, self._real) as station:
             if self._real:
-                archive.start_recording(lambda notice: station.picture.alert("disk", notice.level, notice.text))
+                loop, alert = asyncio.get_running_loop(), station.picture.alert
+                archive.start_recording(lambda said: loop.call_soon_threadsafe(alert, "disk", said.level, said.text))
             try:
                 yield station
             finally:

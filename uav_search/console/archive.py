@@ -7,8 +7,10 @@ import asyncio
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from uav_search.console.page import report_page
 from uav_search.console.report import describe_flight, write_report
@@ -17,8 +19,7 @@ from uav_search.errors import InputError
 from uav_search.events.core import Event, Notice
 from uav_search.formats.incident.journal import Journal
 from uav_search.formats.incident.log import IncidentLog
-from uav_search.formats.incident.opening import read_incident, read_journal
-from uav_search.formats.incident.results import write_results
+from uav_search.formats.incident.opening import read_journal
 from uav_search.formats.logbook import Logbook
 from uav_search.formats.mission_file import dump_mission
 from uav_search.formats.record import Record
@@ -40,7 +41,8 @@ class Archive:
         self._tiles = tiles
         self._unix_s = unix_s
         self._logbook: Logbook | None = None
-        self._amending = threading.Lock()
+        self._unwritten: deque[tuple[str, Event, float]] = deque()
+        self._writing = threading.Lock()
 
     @property
     def mission_s(self) -> float:
@@ -59,24 +61,32 @@ class Archive:
         except InputError:
             return True
 
-    def start_recording(self, warn: Callable[[Notice], None]) -> None:
+    def start_recording(self, warn: Callable[[Notice], Any]) -> None:
+        """`warn` may be called on any thread."""
         self._logbook = Logbook(self.folder, self.mission, self.run, warn)
 
     def add(self, vehicle: str, event: Event) -> None:
         if self._logbook and vehicle in ("", *self.mission.names):
-            self._logbook.add(vehicle, event, self.mission_s)
+            self._unwritten.append((vehicle, event, self.mission_s))
 
-    def flush(self) -> None:
-        if self._logbook:
-            self._logbook.flush()
+    async def flush(self) -> None:
+        """On a thread, so that a slow disk holds up neither the page nor a command."""
+        await asyncio.to_thread(self._write, Logbook.flush)
 
     def close(self) -> None:
-        if self._logbook:
-            self._logbook.close()
+        self._write(Logbook.close)
+        self._logbook = None
+
+    def _write(self, finish: Callable[[Logbook], None]) -> None:
+        with self._writing:
+            if logbook := self._logbook:
+                for _ in range(len(self._unwritten)):
+                    logbook.add(*self._unwritten.popleft())
+                finish(logbook)
 
     def amend(self, order: Event) -> None:
         """Add an order to a run that has ended, and write its results again."""
-        with self._amending:
+        with self._writing:
             if self.is_replaced:
                 raise InputError(f"{self.folder.path} now holds another run, so nothing was saved")
             troubles: list[Notice] = []
@@ -88,21 +98,13 @@ class Archive:
                 raise InputError(f"{self.folder.path} cannot be written to, so nothing was saved")
             write_report(self.folder.path, self._tiles, warn=lambda _: None)
 
-    async def bring_up_to_date(self) -> None:
-        """A recording of our own has no end at which its results would be written."""
-        if self._logbook:
-            self._logbook.flush()
-            await asyncio.to_thread(self._write_results)
-
-    def _write_results(self) -> None:
-        with self._amending:
-            write_results(self.folder.path, read_incident(self.folder), self.mission_s, self.run.simulated)
-
     def files(self) -> list[str]:
         return [DEBRIEF, *(name for name in EXPORTS if self._logbook or (self.folder.path / name).is_file())]
 
     def read(self, name: str) -> bytes:
         """One of `files`. The debrief is made afresh, since the run may not have written it yet."""
+        # A recording of our own has no end at which its results would be written.
+        self._write(Logbook.flush if name == DEBRIEF else lambda logbook: logbook.conclude(self.mission_s))
         if name != DEBRIEF:
             return (self.folder.path / name).read_bytes()
         newest = max(self.folder.bag.glob("*.mcap"), key=os.path.getmtime, default=None)

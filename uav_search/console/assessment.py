@@ -61,7 +61,9 @@ def _advice(belief: Belief, mission: Mission, time_s: float) -> Advice:
             index if mission.area.segments else None,
             result.name,
             round(result.area_m2 / 1e4, 1),
-            *(round(share, 4) for share in (result.start_probability, result.pod, result.remaining)),
+            round(result.start_probability, 4),
+            round(result.pod, 4),
+            round(result.remaining, 4),
             result.middle_m,
         )
         for index, result in enumerate(segment_results(belief, mission, time_s))

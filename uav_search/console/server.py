@@ -143,7 +143,6 @@ class _Routes:
         name, archive = request.match_info["name"], self._station.archive
         if name not in archive.files():
             raise web.HTTPNotFound()
-        await archive.bring_up_to_date()
         content = await asyncio.to_thread(archive.read, name)
         return web.Response(body=content, content_type="text/html" if name == DEBRIEF else "application/octet-stream")
 

@@ -213,11 +213,10 @@ class GroundStation:
     async def _give(self, order: AnyOrder) -> None:
         if self.ended:
             await asyncio.to_thread(self.archive.amend, order)
-        else:
-            self.archive.add("", order)
-            self.archive.flush()
+        self.archive.add("", order)
         self._take("", order, self.clock(), self.mission_s)
         self.repeat_orders()
+        await self.archive.flush()
 
     def _take(self, vehicle: str, event: Event, at_s: float, time_s: float) -> None:
         if isinstance(event, AnyOrder):

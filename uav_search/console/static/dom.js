@@ -34,7 +34,9 @@ function tinted(node, colour) {
 
 function bytesOf(base64) {
   const text = atob(base64);
-  return new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return bytes;
 }
 
 // Rounding claims neither all nor nothing.

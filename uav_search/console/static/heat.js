@@ -62,12 +62,12 @@ class Heat {
     const { colours, image: ramp } = this.scene.setting.ramps[heat.ramp];
     const image = new ImageData(cols, rows);
     this.levels = bytesOf(heat.levels);
-    this.levels.forEach((level, index) => {
-      if (level > TOP_LEVEL) return;
-      const pixel = 4 * ((rows - 1 - Math.floor(index / cols)) * cols + (index % cols)); // row 0 is south
-      image.data.set(colours[level], pixel);
-      image.data[pixel + 3] = 255;
-    });
+    const [pixels, palette] = [new Uint32Array(image.data.buffer), new Uint32Array(256)];
+    new Uint8Array(palette.buffer).set(colours.flatMap((colour) => [...colour, 255]));
+    for (let row = 0; row < rows; row++) {
+      const start = (rows - 1 - row) * cols; // row 0 is south
+      for (let col = 0; col < cols; col++) pixels[start + col] = palette[this.levels[row * cols + col]];
+    }
     Object.assign(this.canvas, { width: cols, height: rows }).getContext("2d").putImageData(image, 0, 0);
     this.overlay.setBounds(L.latLngBounds([0, 0], [rows * spacing, cols * spacing]));
     if (byId("legend-ramp").src !== ramp) byId("legend-ramp").src = ramp;
