@@ -13,6 +13,7 @@ from uav_search.events.pictures import SharedPicture
 from uav_search.events.search import FindStatus, Verdict
 from uav_search.events.sensing import Detection, Finds, Sighting, Sightings
 from uav_search.events.sweeps import SharedSweeps, Sweep
+from uav_search.mission.detectors import SCORE_RATIOS
 from uav_search.mission.mission import Mission
 from uav_search.perception.core import Perception
 from uav_search.perception.false_alarms import FalseAlarms
@@ -54,6 +55,12 @@ def test_a_sighting_has_the_odds_that_bayes_gives():
 def test_frames_that_held_the_place_without_it_count_against_it_and_others_do_not():
     assert weighed("xx....").confidence < 0.1 < 0.9 < weighed("xx....", held=False).confidence
     assert weighed("xx.x", 0.55).confidence < weighed("xx.x", 0.95).confidence
+
+
+def test_a_real_detectors_score_counts_as_it_was_measured():
+    alarms, (score, ratio) = FalseAlarms(mission_of(), filmed=True), SCORE_RATIOS["colour"][-1]
+    share = alarms.target_share(score)
+    assert share / (1 - share) == pytest.approx(ratio * alarms.targets_per_m2 / alarms.decoys_per_m2)
 
 
 def test_a_faster_camera_is_no_more_evidence():

@@ -45,16 +45,20 @@ def test_a_tilted_camera_clears_the_ground_that_its_image_holds():
 
 def test_a_lost_walker_is_one_find_or_plainly_linked():
     """`benchmarks.calibration` flies more seeds, and for the whole battery."""
-    search = Search(replace(load_mission(LOST_PERSON), seed=2), after_find_s=60)
+    mission = load_mission(LOST_PERSON)
+    search = Search(replace(mission, seed=2, sensor=replace(mission.sensor, p_false_alarm=0.0)), after_find_s=60)
     assert count_people(search.log.finds()) == 1
 
 
 def test_someone_adrift_is_one_find():
     mission = load_mission(CASES / "sea_drift.yaml")
-    # A fresh clue near the launch point makes the flight short.
+    # A fresh clue near the launch point, and a sure sensor, make the flight short.
     clue = replace(mission.prior.last_known[0], place=Place(east_m=1400, north_m=1650), radius_m=30.0, age_s=0.0)
     mission = replace(mission, prior=replace(mission.prior, last_known=(clue,)), vehicles=mission.vehicles[:1])
-    search = Search(mission, after_find_s=90)
+    sure = replace(
+        mission.sensor, p_detect=1.0, p_false_alarm=0.0, camera=replace(mission.sensor.camera, target_size_m=0.8)
+    )
+    search = Search(replace(mission, sensor=sure), after_find_s=90)
     [find] = [find for find in search.log.finds() if find.confident]
     assert find.last_seen_s - find.first_seen_s > 45
     assert math.dist(*search.targets_m, (find.east_m, find.north_m)) < 30

@@ -28,12 +28,13 @@ from uav_search.belief.lattice import Floats
 from uav_search.events.sweeps import Optics, View
 from uav_search.geo.rings import Point
 from uav_search.geo.terrain import HeightField, Relief
+from uav_search.mission.detectors import DETECTION_CURVES, WORKING_PX
 from uav_search.mission.mission import Mission
-from uav_search.mission.sensor import WORKING_PX
 from uav_search.mission.site import Site
 
 NEW_PASS_AFTER_S = 5.0  # out of view
 CLEAR_OFF_NADIR_RAD = math.radians(60)
+WORKS_WELL_PX = 7.5  # across the target: where `p_detect` holds
 # Pixels across the target, and the share of `p_detect` that is left, for a detector that has not been measured.
 ASSUMED_CURVE = ((2.0, 0.0), (4.0, 0.5), (7.5, 1.0))
 # The time, at cruise speed, by which a slot may close before braking distance and its last frame may precede it.
@@ -52,7 +53,7 @@ def optics_of(mission: Mission, vehicle: str) -> Optics:
     if camera is None:
         short_m = flight.speed_mps**2 / (2 * flight.acceleration_mps2) + CLOSING_LEAD_S * flight.speed_mps
         return Optics(sensor.p_detect, sensor.footprint_m or mission.area.cell_size_m + 2 * short_m)
-    curve = ASSUMED_CURVE
+    curve = _share_of_p_detect(DETECTION_CURVES.get(camera.detector, ASSUMED_CURVE))
     return Optics(
         p_detect=sensor.p_detect,
         width_px=camera.width_px,
@@ -63,6 +64,13 @@ def optics_of(mission: Mission, vehicle: str) -> Optics:
         curve=curve,
         working_px=WORKING_PX.get(camera.detector, 0.0),
     )
+
+
+def _share_of_p_detect(measured: Sequence[tuple[float, float]]) -> tuple[tuple[float, float], ...]:
+    """Scaled to 1 at `WORKS_WELL_PX`, and no higher with more pixels."""
+    full = float(np.interp(WORKS_WELL_PX, [px for px, _ in measured], [share for _, share in measured]))
+    below = ((px, round(min(share / full, 1.0), 3)) for px, share in measured if px < WORKS_WELL_PX)
+    return (*below, (WORKS_WELL_PX, 1.0))
 
 
 def working_range_m(optics: Optics) -> float:
@@ -167,7 +175,8 @@ def _in_the_open(optics: Optics, orientations: Floats, offsets_m: Chances) -> tu
     chances = np.minimum(np.maximum((cosines - flattest) / (clear - flattest), 0), 1) * optics.p_detect * seen
     pixels = optics.target_size_m * optics.focal_px / ranges_m
     if optics.working_px:  # the range of the image's middle is to this point's as their cosines are, inversely
-        pixels = np.minimum(pixels, cosines * (optics.working_px / np.maximum(-axes[:, 2, 2:], flattest)))
+        in_the_middle = pixels * np.maximum(-axes[:, 2, 2:], flattest) / np.maximum(cosines, flattest)
+        pixels /= np.maximum(np.floor(in_the_middle / optics.working_px), 1)
     chances *= np.interp(pixels, [px for px, _ in optics.curve], [share for _, share in optics.curve])
     return chances, cosines
 

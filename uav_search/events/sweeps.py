@@ -22,7 +22,7 @@ class Optics(Struct, frozen=True, omit_defaults=True):
     # A barrel lens sees furthest at its corners, which `width_px` and `height_px` reach in an ideal image. At the
     # middles of its sides it sees these shares of that, across and down, and between them its edge is a parabola.
     waist: tuple[float, float] = (1.0, 1.0)
-    working_px: float = 0.0  # frames are shrunk until a target in their middle is this large; 0: never
+    working_px: float = 0.0  # frames shrink in whole steps while a target in their middle keeps this; 0: never
 
 
 class Sweep(Event, frozen=True):

@@ -13,9 +13,6 @@ Lever = Annotated[float, Meta(ge=-5, le=5)]
 Pixels = Annotated[int, Meta(ge=16, le=8192)]
 Topic = Annotated[str, Meta(pattern=r"\A/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*\Z", max_length=200)]
 
-# A frame is shrunk, for speed, until a target in its middle is this many pixels across, and never further.
-WORKING_PX = {"thermal": 16.0, "colour": 12.0, "onnx": 24.0}
-
 
 class GimbalSettings(Settings, frozen=True, kw_only=True):
     """A gimbal that the vehicle steers."""
@@ -78,7 +75,7 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
 class SensorSettings(Settings, frozen=True, kw_only=True):
     p_detect: Chance = 0.85  # for one pass over open ground, at a range at which the detector works well
     p_false_alarm: Chance = 0.005  # per look at a whole cell that holds none
-    # Of false alarms, the share that show on every pass, such as a warm rock. None: 0.1 with a real camera, else 0.
+    # Of false alarms, the share that show on every pass, such as a warm rock. None: 0.5 with a real camera, else 0.
     decoy_share: Chance | None = None
     position_error_m: NonNegative = 1.5  # one standard deviation, east and north; with a camera, the vehicle's own
     # The side of the square of ground, centred under the vehicle, that a frame on the detections topic covers.

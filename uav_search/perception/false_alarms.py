@@ -6,19 +6,23 @@ shows again. With T targets a square metre, the odds that something lasting made
 
     (T p_detect + λ decoys / S) S / (λ (1 - decoys)) · (0.85 / 0.05)^hits · (0.15 / 0.95)^misses
 
-over the later glimpses that held its place: the track score of a sequential probability ratio test. S = s / (1 - s) is
-the likelihood ratio of the detector's score s. These rates are assumptions, and are not measured on a real detector.
+over the later glimpses that held its place: the track score of a sequential probability ratio test. These rates are
+assumptions. S is the likelihood ratio of the detector's score: as measured, or else r / (1 - r), where r is how far the
+score lies from the threshold to 1.
 """
 
 import math
 
+import numpy as np
+
 from uav_search.belief.sensor import optics_of
+from uav_search.mission.detectors import SCORE_RATIOS
 from uav_search.mission.mission import Mission
 
 GLIMPSE_S = 0.45  # frames closer together than this count as one: a glint lasts several frames of a fast camera
 TARGET_SHOWS = 0.85  # in a glimpse, on a pass that detects it
 CLUTTER_SHOWS = 0.05
-FILMED_DECOYS = 0.1  # of a real camera's false alarms, unless the mission says otherwise
+FILMED_DECOYS = 0.5  # of a real camera's false alarms, unless the mission says otherwise: most are lamps or stones
 SCORES = (0.1, 0.97)  # beyond these, a score says no more
 
 HIT_LOG_RATIO = math.log(TARGET_SHOWS / CLUTTER_SHOWS)
@@ -34,6 +38,7 @@ class FalseAlarms:
         per_m2 = -math.log1p(-sensor.p_false_alarm) / grid.cell_size_m**2 / sensor.p_detect
         self.decoys_per_m2, self.clutter_per_m2 = per_m2 * decoys, per_m2 * (1 - decoys)
         self.lowest_score = sensor.camera.min_confidence if sensor.camera else 0.0
+        self._measured = SCORE_RATIOS.get(sensor.camera.detector) if sensor.camera and filmed else None
         # One target is expected in the area, or in what one battery sweeps of it: the likeliest ground comes first.
         name = mission.names[0]
         height_m = mission.site.layers_m[name]
@@ -52,6 +57,8 @@ class FalseAlarms:
         return targets / (targets + self.decoys_per_m2)
 
     def _score_ratio(self, score: float) -> float:
+        if self._measured:
+            return float(np.interp(score, [at for at, _ in self._measured], [ratio for _, ratio in self._measured]))
         rank = (score - self.lowest_score) / max(1 - self.lowest_score, 1e-9)
         rank = min(max(rank, SCORES[0]), SCORES[1])
         return rank / (1 - rank)
