@@ -11,7 +11,8 @@ from uav_search.mission.travel import Travel
 from uav_search.studies.sorties.score import level_poses
 
 SIDE_LAP = 0.1
-ISLANDS, POPULATION, GENERATIONS = 6, 150, 25
+ISLANDS, POPULATION, GENERATIONS, FINALISTS = 30, 100, 16, 6
+STEPS = np.array([200, 200, 0.3, 200, 0])
 POSES_PER_S = 2
 
 
@@ -33,16 +34,20 @@ def best_survey(mission, weights, cell_m, corner, swath_m, score, wind_mps=None)
         shape = np.abs(length) * ((ends + 1) // 2 % 2) + 1j * np.sign(side) * spacing_m * (ends // 2)
         return np.column_stack([np.full(len(rectangles), start), east + 1j * north + shape * np.exp(1j * bearing)])
 
-    def estimate(rectangles):
+    def estimate(rectangles, samples=14):
         first = corners(rectangles, 5)
         times_s = travel.leg_times_s(np.stack([first.real, first.imag], axis=-1), wind_mps)
         lanes = np.maximum(mission.duration_s - times_s[:, 0], 0) / times_s[:, 1:].sum(axis=1) * 2
         lane, step = first[:, 2] - first[:, 1], first[:, 3] - first[:, 2]
-        along, across = (np.mgrid[:16, :16].reshape(2, 1, -1) + 0.5) / 16
+        along, across = (np.mgrid[:samples, :samples].reshape(2, 1, -1) + 0.5) / samples
         inside = first[:, 1:2] + lane[:, None] * along + step[:, None] * (lanes[:, None] * across - 0.5)
         transit = first[:, 1] - start
-        on_the_way = density(start + transit[:, None] * np.linspace(0, 0.9, 10)).mean(axis=1) * np.abs(transit)
-        return density(inside).mean(axis=1) * lanes * (np.abs(lane) + swath_m * 0.8) + on_the_way
+        way = start + transit[:, None] * (np.arange(samples) + 0.5) / samples
+        ahead, aside = (((way - first[:, 1:2]) / side[:, None]).real for side in (lane, step))
+        again = (ahead > 0) & (ahead < 1) & (aside > -0.5) & (aside < lanes[:, None] - 0.5)
+        on_the_way = (density(way) * np.where(again, 0.2, 1)).mean(axis=1) * np.abs(transit)
+        # Lanes overlap, and the image reaches past their ends.
+        return density(inside).mean(axis=1) * lanes * (0.92 * np.abs(lane) + 0.8 * swath_m) + on_the_way
 
     likely = np.argwhere(weights > 0.2 * weights.max())[:, ::-1] * cell_m + [corner.real, corner.imag]
     finalists = []
@@ -58,15 +63,22 @@ def best_survey(mission, weights, cell_m, corner, swath_m, score, wind_mps=None)
         )
         for scale in np.geomspace(1, 0.03, GENERATIONS):
             parents = rectangles[np.argsort(-estimate(rectangles))[: POPULATION // 10]]
-            children = parents.repeat(9, axis=0) + rng.normal(0, scale, (9 * len(parents), 5)) * [200, 200, 0.3, 200, 0]
+            children = parents.repeat(9, axis=0) + rng.normal(0, scale, (9 * len(parents), 5)) * STEPS
             rectangles = np.vstack([parents, children])
         finalists.append(rectangles[0])
+
+    rectangles = np.array(finalists)
+    for scale in np.geomspace(0.3, 0.02, GENERATIONS):  # each island by itself, on a finer estimate
+        steps = rng.normal(0, scale, (ISLANDS, 6, 5)) * STEPS * (np.arange(6) > 0)[:, None]
+        nearby = rectangles[:, None] + steps
+        rectangles = nearby[np.arange(ISLANDS), estimate(nearby.reshape(-1, 5), 40).reshape(ISLANDS, 6).argmax(axis=1)]
+    finalists = rectangles[np.argsort(-estimate(rectangles, 80))[:FINALISTS]]
 
     def poses(rectangle):
         return flown(mission, corners(rectangle[None], 200)[0], True, wind_mps)[0]
 
     best_score, best = max((score(poses(rectangle)), tuple(rectangle)) for rectangle in finalists)
-    for _ in range(12):
+    for _ in range(6):
         nearby = best + rng.normal(0, 1, 5) * [15, 15, 0.02, 25, 0]
         best_score, best = max((best_score, best), (score(poses(nearby)), tuple(nearby)))
     return poses(np.array(best))

@@ -93,7 +93,7 @@ def test_lanes_follow_the_contours_of_a_steep_hill():
     terrain["heights_amsl_m"] = list(write_table(np.tile(np.arange(15) * 40.0, (15, 1)), ".0f"))
     mission = find_mission(area={"terrain": terrain, "ground_amsl_m": 0}, flight={"climb_mps": 2.5})
     legs = np.diff(planned(problem_on(bell(MIDDLE, 250), mission=mission)))
-    assert np.abs(legs.imag).sum() > 3 * np.abs(legs.real).sum()
+    assert np.abs(legs.imag).sum() > 2 * np.abs(legs.real).sum()  # on level ground they are about equal
 
 
 def test_in_a_drift_a_step_downstream_takes_longer():

@@ -49,17 +49,16 @@ class Survey(Pattern):
 
 
 class ExpandingSquare(Pattern):
-    """Legs of 1, 1, 2, 2, 3, ... spacings from the datum. Several vehicles fly interleaved spirals."""
+    """Legs of 1, 1, 2, 2, 3, ... spacings from the datum. Several vehicles take the rings in turn."""
 
     def lay_out(self, problem: Problem, start: complex) -> Points:
         spacing_m, centre = (1 - SIDE_LAP) * problem.strip.width_m, datum(problem)
         legs = np.arange(MOST_LEGS)
-        # Each corner is a quarter of the fleet's spacing further out than the one before.
-        out_m = spacing_m * (self.vehicles * legs / 4 + self.place + 0.5)
-        corners = centre + 1j**legs * (out_m + 1j * (out_m + spacing_m * self.vehicles / 4))
+        out_m = spacing_m * (self.vehicles * (legs // 4) + self.place + 0.5)  # from the datum to each leg
+        corners = centre + np.r_[out_m[0] * (1 - 1j), 1j ** legs[:-1] * (out_m[:-1] + 1j * out_m[1:])]
         likely = problem.chance.centres()[problem.chance.values > 1e-3 * problem.chance.values.max()] - centre
         widest_m = max(np.abs(likely.real).max(), np.abs(likely.imag).max())
-        return np.r_[centre, corners[: max(np.searchsorted(out_m, widest_m + spacing_m), 4)]]
+        return corners[: max(np.searchsorted(out_m, widest_m + spacing_m), 4) + 1]
 
 
 class Sector(Pattern):
