@@ -14,8 +14,9 @@ from support.flying import Bench, make_mission
 from support.maps import run_command
 
 from uav_search.events.autopilot import Mode
+from uav_search.events.sensing import Finds
 from uav_search.events.simulation import MishapKind
-from uav_search.events.vehicle import Phase, Pose
+from uav_search.events.vehicle import Command, Phase, Pose
 from uav_search.formats.mission_file import load_mission
 from uav_search.geo.airspace import within_limits
 from uav_search.mission.failsafe import in_sight
@@ -126,6 +127,26 @@ def test_an_altitude_that_reads_wrong_changes_neither_the_flight_nor_the_poses(b
     assert bench.run(2.0).events(Pose)[-1].position_m[2] == pytest.approx(bench.aircraft.position_m[2], abs=0.3)
 
 
+def test_two_whose_altitudes_read_apart_keep_their_layers_and_place_their_find():
+    faults = [
+        {"kind": "altitude-bias", "at_s": 0, "vehicle": name, "amount": bias_m}
+        for name, bias_m in (("uav1", -3.5), ("uav2", 9))
+    ]
+    simulation = {"faults": faults, "targets": {"world": "still", "start": {"east_m": 30, "north_m": 30}}}
+    sections = {"area": {"rows": 2, "cols": 2}, "flight": {"height_m": 30}, "planner": {"name": "lawnmower"}}
+    finds = {}
+
+    def observe(name, event, time_s):
+        finds.update({name: event.finds} if isinstance(event, Finds) else {})
+
+    rehearsal = Rehearsal(make_mission(2, sensor={"camera": {}}, simulation=simulation, **sections), observe)
+    while rehearsal.now.mission_s < 55:
+        rehearsal.step()
+    assert [rehearsal.true_pose(name).position_m[2] for name in ("uav1", "uav2")] == pytest.approx([30, 37], abs=0.2)
+    best = max(finds["uav2"], key=lambda find: find.confidence)
+    assert math.dist((best.east_m, best.north_m), (30, 30)) < 3
+
+
 def test_the_sticks_take_the_vehicle_only_with_the_setting_that_preflight_demands():
     for override, phase in ((3, Phase.RELEASED), (1, Phase.SEARCHING)):
         bench = Bench().cruising()
@@ -185,7 +206,6 @@ def test_a_mishap_is_named_in_the_terminal_the_summary_and_the_debrief(tmp_path,
     ("case", "fault"),
     [
         ("return_into_ridge", None),
-        ("return_over_power_line", Fault(kind=FaultKind.STREAM_GAP, at_s=110, duration_s=2)),
         ("uploaded_fence", Fault(kind=FaultKind.KILL_NODE, at_s=70, node="flight", vehicle="uav1")),
         ("stacked_vehicles", None),
     ],
@@ -203,3 +223,11 @@ def test_the_reported_cases_end_with_no_mishap(shared, case, fault):
                     vehicle.aircraft.battery = vehicle.aircraft.parameters["BAT_CRIT_THR"]
     assert any(vehicle.status.phase in (Phase.RELEASED, Phase.LANDED) for vehicle in rehearsal.vehicles.values())
     assert [mishap.text for mishap in rehearsal.mishaps] == []
+
+
+def test_gaps_at_ten_times_never_take_it_over_the_power_line(shared):
+    bench = Bench(load_mission(shared / "cases/flight/return_over_power_line.yaml")).until(Phase.SEARCHING)
+    for _ in range(10):
+        bench.run(35.0).inject("stream-gap", duration_s=2)
+        assert bench.run(12.0).aircraft.mode is Mode.HOLD and bench.command(Command.RESUME)[0]
+    assert mishaps_of(bench) == []

@@ -18,12 +18,13 @@ from uav_search.links.mavlink.wire import (
 )
 from uav_search.links.px4 import AUTOPILOT_COMPONENT, MAIN_AND_SUB_MODES, MODES_BY_CUSTOM_MODE
 from uav_search.mission.mission import Mission
+from uav_search.sim.autopilot.aircraft import TAKEOFF_HEIGHT_M
 from uav_search.sim.autopilot.channel import GROUND_RATES, GROUND_STATION_TIMEOUT_S, ONBOARD_RATES, Channel
 from uav_search.sim.autopilot.commander import FAILSAFE_TEXT
 from uav_search.sim.autopilot.fence_store import FenceStore
 from uav_search.sim.autopilot.messages import Messages
 from uav_search.sim.autopilot.ports import Ports
-from uav_search.sim.autopilot.vehicle import TAKEOFF_HEIGHT_M, SimulatedVehicle
+from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
 ACCEPTED, REJECTED, DENIED = (
     dialect.MAV_RESULT_ACCEPTED,
