@@ -48,7 +48,7 @@ def test_contours_are_at_their_heights():
 def test_grid_lines_are_those_of_utm(corner, epsg):
     area = {"latitude_deg": corner[0], "longitude_deg": corner[1], "rows": 40, "cols": 60}
     mission = small_mission(area=area, coordinates="utm")
-    lines = [feature for feature in Ground(mission).features if feature.kind == "grid"]
+    lines = [feature for feature in Ground(mission).features if feature.kind == "grid" and feature.label]
     assert len(lines) >= 6
     for feature in lines:
         ends = [Transformer.from_crs(4326, epsg).transform(*mission.site.frame.to_wgs84(*p)) for p in feature.lines[0]]

@@ -135,7 +135,10 @@ class Ground:
                 for piece in self._clipped([line]):
                     inset_m = self.side_m * (_LINE / 2, 4.5 * _LETTER)[axis]
                     digits = f"{value_m % 1e5:05.0f}" if self._mission.coordinates == "mgrs" else f"{value_m:.0f}"
-                    yield Feature("grid", [piece], digits, LineString(piece).interpolate(inset_m).coords[0])
+                    place = LineString(piece).interpolate(inset_m).coords[0]
+                    # A number that the map's edge cut short would be misread.
+                    fits = min(place[0] - self.west_m, self.east_m - place[0]) > 4 * _LETTER * self.side_m
+                    yield Feature("grid", [piece], digits * fits, place)
 
     def _thinned(self, points: Any) -> Line:
         return _rounded(LineString(points).simplify(self.side_m * _UNSEEN).coords)

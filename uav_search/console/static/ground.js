@@ -1,7 +1,8 @@
 // What ties the map to the ground: the background, the features from console/ground.py, and the place under the pointer.
 "use strict";
 
-const ENLARGED_PX = 1800; // across the area, from which there is room for every label
+// Across the area: below the first there is room for no label, and above the second for all.
+const [SMALL_PX, ENLARGED_PX] = [420, 1800];
 
 const place = ([east, north]) => [north, east];
 
@@ -55,10 +56,13 @@ class Ground {
     for (const { name, launch } of vehicles) {
       add(pin(tinted(element("span.launch", "H"), scene.colour(name)), { zIndexOffset: -1000 }).setLatLng(place(launch)));
     }
-    map.on("zoomend", () => {
+    const fitLabels = () => {
       const [from, to] = ground.bounds.map((corner) => map.project(place(corner)));
       byId("map").classList.toggle("enlarged", from.distanceTo(to) > ENLARGED_PX);
-    });
+      byId("map").classList.toggle("small", from.distanceTo(to) < SMALL_PX);
+    };
+    map.on("zoomend", fitLabels);
+    fitLabels();
     // A finger has no pointer, so a tap does the same.
     map.on("mousemove click", ({ latlng: { lat, lng } }) => {
       const words = [...positionWords(ground.positions, [lng, lat]), heat.valueAt([lng, lat])];

@@ -3,6 +3,7 @@
 
 const INK = "#15202b";
 const FIND_COLOURS = { unconfirmed: "#ffd21f", confirmed: "#14a44d", weak: "#fff", rejected: "#aab2ba" };
+const LOW_MAP_PX = 320;
 const RECENT_CELLS = 6; // the length of track that is drawn bold
 
 // Scales the map frame to Web Mercator's zoom levels about the middle of the area, so that ordinary tiles fit.
@@ -65,7 +66,9 @@ class SearchMap {
   }
 
   fit() {
-    const padding = { paddingTopLeft: [0, 44], paddingBottomRight: [20, 36] };
+    // On a low screen the buttons are beside the area, and not over it.
+    const low = this.map.getSize().y < LOW_MAP_PX;
+    const padding = low ? {} : { paddingTopLeft: [0, 44], paddingBottomRight: [20, 36] };
     this.map.fitBounds(this.scene.setting.ground.bounds.map(place), { ...padding, animate: false });
   }
 
