@@ -1,6 +1,7 @@
 """What a find's confidence means, which finds are one person, and finds from the incident log."""
 
 import math
+import re
 
 import msgspec
 import pytest
@@ -162,6 +163,12 @@ def test_after_a_recall_on_a_new_clock_no_sweep_takes_an_old_name(flown):
     resumed.perception.recall([SharedSweeps(0.0, tuple(old))], at(0.0))
     resumed.fly([(0, 0), (100, 0)])
     assert min(sweep.sequence for sweep in of_type(Sweep, resumed.events)) > max(sweep.sequence for sweep in old)
+
+
+def test_a_find_is_announced_in_the_teams_coordinates():
+    mission = replace(mission_of(p_detect=1, p_false_alarm=0), coordinates="utm")
+    [notice] = of_type(Notice, searched(mission, lambda _: [(100, 25)], laps=1).events)
+    assert re.search(r"at 32T \d{6}E \d{7}N", notice.text)
 
 
 def test_a_peers_picture_goes_to_the_find_at_its_place():

@@ -11,13 +11,20 @@ from xml.etree import ElementTree
 from uav_search.events.search import FindStatus
 from uav_search.events.sensing import Find
 from uav_search.formats.files import write_atomically
+from uav_search.geo.coordinates import GridSystem, grid_reference
 
 THUMBNAIL_FOLDER = "thumbnails"
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def write_finds(
-    folder: Path, finds: Iterable[Find], utc_offset_s: float, title: str = "finds", *, simulated: bool = False
+    folder: Path,
+    finds: Iterable[Find],
+    utc_offset_s: float,
+    title: str = "finds",
+    *,
+    simulated: bool = False,
+    system: GridSystem = "mgrs",
 ) -> None:
     """Write finds.geojson, finds.gpx, finds.kml and the thumbnails. Unix time is mission time plus `utc_offset_s`.
 
@@ -28,7 +35,7 @@ def write_finds(
         finds, key=lambda find: (not find.confident, find.status is not FindStatus.CONFIRMED, -find.confidence)
     )
     folder.mkdir(parents=True, exist_ok=True)
-    rows = [(find, _properties(find, utc_offset_s, simulated)) for find in ranked]
+    rows = [(find, _properties(find, utc_offset_s, simulated, system)) for find in ranked]
     # Coordinates first: on a disk that is nearly full they matter more than pictures.
     write_atomically(folder / "finds.geojson", _geojson(rows))
     write_atomically(folder / "finds.gpx", _gpx(rows, title))
@@ -44,20 +51,21 @@ def write_finds(
 _Rows = list[tuple[Find, dict[str, Any]]]
 
 
-def _properties(find: Find, utc_offset_s: float, simulated: bool) -> dict[str, Any]:
+def _properties(find: Find, utc_offset_s: float, simulated: bool, system: GridSystem) -> dict[str, Any]:
     file_name = re.sub(r"[^A-Za-z0-9_-]", "_", find.id)[:100]
     last_seen = _utc(find.last_seen_s + utc_offset_s)
+    references = {"mgrs": find.mgrs, "utm": grid_reference(find.latitude_deg, find.longitude_deg, "utm")}
     return {
         # CalTopo and SARTopo show `title` and `description`.
         "title": f"{'SIM ' * simulated}{find.id}",
         "description": (
             f"{find.status.value}, confidence {find.confidence:.0%}, within {find.error_radius_m:.1f} m of "
-            f"{find.mgrs}, last seen {last_seen}{', moving' * find.moving}"
+            f"{references[system]}, last seen {last_seen}{', moving' * find.moving}"
             + "".join(f", earlier at {place}" for place in find.earlier_mgrs)
             + (f"; may be the same person as {' or '.join(find.may_be)}" if find.may_be else "")
         ),
         "status": find.status.value,
-        "mgrs": find.mgrs,
+        **references,
         "error_radius_m": round(find.error_radius_m, 1),
         "confidence": round(find.confidence, 3),
         "first_seen": _utc(find.first_seen_s + utc_offset_s),

@@ -18,6 +18,7 @@ from uav_search.events.search import Looks, Observation, Verdict
 from uav_search.events.sensing import BadFrame, CameraFrame, Detection, Detections, Find, Finds, Sightings
 from uav_search.events.sweeps import Optics, SharedSweeps, Sweep, View
 from uav_search.events.vehicle import CameraPose, FlightStatus, Phase, Pose, SlotClosed
+from uav_search.geo.coordinates import GridSystem, grid_reference
 from uav_search.mission.mission import Mission
 from uav_search.perception.alarms import SensorAlarms
 from uav_search.perception.checks import MAX_ERROR_M, MAX_POINTS, ImageCheck, detection_problem, is_plausible
@@ -79,6 +80,7 @@ class Perception(Core):
         self._layer_m = mission.site.layers_m[vehicle_name]
         self._images = ImageCheck()
         self._vehicle = vehicle_name
+        self._coordinates = mission.coordinates
         self._grid = mission.site.grid
         self._off_for_s = SILENT_ROUNDS * mission.game.round_s
         self._optics = optics_of(mission, vehicle_name)
@@ -326,9 +328,10 @@ class Perception(Core):
         """Each find is announced once, by the vehicles that saw it."""
         news = [f for f in finds if f.confident and self._vehicle in f.vehicles and f.id not in self._announced]
         self._announced.update(find.id for find in news)
-        return [Notice(now.mission_s, Level.OK, _announcement(find)) for find in news]
+        return [Notice(now.mission_s, Level.OK, _announcement(find, self._coordinates)) for find in news]
 
 
-def _announcement(find: Find) -> str:
-    text = f"find {find.id} at {find.mgrs}, within {find.error_radius_m:.0f} m"
+def _announcement(find: Find, system: GridSystem) -> str:
+    reference = grid_reference(find.latitude_deg, find.longitude_deg, system)
+    text = f"find {find.id} at {reference}, within {find.error_radius_m:.0f} m"
     return f"{text}; it may be {' or '.join(find.may_be)}, on the move" if find.may_be else text
