@@ -52,3 +52,8 @@ def test_a_fault_that_px4_cannot_inject_is_not_ignored(px4_dir, tmp_path):
     mission = make_mission(simulation={"faults": [{"kind": "kill-node", "at_s": 1}, {"kind": "failsafe", "at_s": 2}]})
     with pytest.raises(InputError, match=r"faults\[1\].kind: only the built-in autopilot can inject failsafe"):
         px4_processes(mission, ["uav1"], px4_dir, tmp_path, "mavlink")
+
+
+def test_a_gimbal_that_px4s_physics_lacks_is_refused_at_once(px4_dir, tmp_path):
+    with pytest.raises(InputError, match=r"sensor\.camera\.gimbal: PX4's own physics has none"):
+        px4_processes(make_mission(sensor={"camera": {"gimbal": {}}}), ["uav1"], px4_dir, tmp_path, "mavlink")

@@ -3,13 +3,14 @@
 import math
 
 import pytest
-from support.rigs import make_rig, rig_mission
+from support.rigs import PX4_DDS, PX4_MAVLINK, make_rig, rig_mission
 
 from uav_search.belief.footprint import rotations
 from uav_search.events.autopilot import GimbalAttitude, GimbalControl, Motion, PointGimbal, TakeGimbal
 from uav_search.links.gimbal import YAW_IN_EARTH_FRAME, YAW_IN_VEHICLE_FRAME, YAW_LOCK, GimbalReader
 from uav_search.links.local_frame import LocalFrame, Origin, attitude_from_euler
 from uav_search.mission.simulation import Fault, FaultKind
+from uav_search.sim import px4
 
 DOWN, LEFT = PointGimbal(-math.pi / 2, 0.0), PointGimbal(math.radians(-60), math.pi / 2)
 
@@ -87,3 +88,17 @@ def test_the_flags_say_what_the_yaw_is_measured_from(flags, east):
     reader.note_attitude(1.0, attitude_from_euler(0, 0, 0), flags, failed=False)
     attitude = reader.take(LocalFrame(site, Origin(site.latitude_deg, site.longitude_deg, 0)))
     assert axes(attitude)[3:] == pytest.approx([int(east), 1 - east, 0], abs=0.001)
+
+
+@pytest.mark.parametrize("kind", [PX4_MAVLINK, PX4_DDS])
+def test_px4s_gimbal_manager_obeys_us_until_a_ground_station_takes_it(kind, tmp_path, monkeypatch):
+    """With servo outputs PX4 reports its own command, so no gimbal is needed."""
+    settings, mount = px4.mission_parameters, {"MNT_MODE_IN": 4, "MNT_RANGE_PITCH": 180}
+    monkeypatch.setattr(px4, "mission_parameters", lambda *vehicle: settings(*vehicle) | mount)
+    with make_rig(kind, tmp_path) as rig:
+        rig.ready().run(3.0).link.send(TakeGimbal())
+        attitude = point(rig.run(2.0), LEFT, 4.0).latest(GimbalAttitude)
+        assert attitude.control is GimbalControl.OURS
+        assert axes(attitude)[3:] == pytest.approx([-0.5, 0, -(0.75**0.5)], abs=0.1)
+        rig.ground.command(1001, 255, 190, -1, -1)
+        assert point(rig.run(2.0), DOWN, 4.0).latest(GimbalAttitude).control is GimbalControl.OTHER

@@ -50,6 +50,8 @@ def require_px4(px4_dir: Path, link: str) -> None:
 
 def px4_processes(mission: Mission, names: Sequence[str], px4_dir: Path, work_dir: Path, link: str) -> list[Process]:
     """Vehicles on PX4's own physics (SIH), standing at the mission's launch points."""
+    if mission.sensor.camera and mission.sensor.camera.gimbal:
+        raise SettingError("sensor.camera.gimbal", "PX4's own physics has none; use the builtin or gazebo autopilot")
     site, processes = mission.site, agent_processes(link)
     for name in names:
         launch = site.launch_points[name]
