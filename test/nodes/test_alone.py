@@ -5,7 +5,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from support.commands import write_mission
+from support.commands import uav_search, write_mission
 from support.graph import PATIENCE_S
 
 from uav_search.errors import InputError
@@ -57,6 +57,14 @@ def test_bad_arguments_are_named(tmp_path, words, cause):
     refused = subprocess.run(ros2_run("flight", *words), cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert (refused.returncode, cause in refused.stderr, "Traceback" in refused.stderr) == (2, True, False)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_dds_link_without_px4_msgs_is_refused_before_anything_starts(tmp_path):
+    pytest.importorskip("rclpy")
+    (tmp_path / "px4_msgs.py").touch()  # hides any real one
+    refused = uav_search("run", "--autopilot", "external", "--link", "dds", cwd=tmp_path)
+    assert (refused.returncode, "px4_msgs is not installed" in refused.stderr) == (2, True)
+    assert not (tmp_path / "runs").exists()
 
 
 def test_a_graph_leaves_out_the_nodes_that_the_user_brings(tmp_path):

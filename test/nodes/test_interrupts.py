@@ -82,7 +82,7 @@ def test_launch_ends_when_it_is_interrupted_while_it_starts_the_nodes(tmp_path):
     pytest.importorskip("launch_ros", reason="needs a ROS 2 installation, for launch_ros")
     finished = run_after(INTERRUPTED_SPAWN, ["ros2", "launch", LAUNCH_FILE], tmp_path)
     assert "user interrupted" in finished.stdout
-    assert finished.stdout.count("process started") == 11
+    assert (finished.returncode, finished.stdout.count("process started")) == (1, 11)
     assert "Traceback" not in finished.stdout + finished.stderr
 
 

@@ -68,10 +68,10 @@ def _read_parameters(name: str, words: list[str]) -> tuple[dict[str, str], str]:
     quiet = ["--ros-args", "--disable-external-lib-logs", "--disable-rosout-logs", "--"]
     rclpy.init(args=[*quiet, *words], context=context, signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = rclpy.create_node(
+        node: Any = rclpy.create_node(
             name, context=context, start_parameter_services=False, automatically_declare_parameters_from_overrides=True
         )
-        values: dict[str, Any] = {key: parameter.value for key, parameter in node.get_parameters_by_prefix("").items()}
+        values = {key: parameter.value for key, parameter in node.get_parameters_by_prefix("").items()}
         namespace = node.get_namespace()
         node.destroy_node()
     finally:

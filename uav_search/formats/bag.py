@@ -57,7 +57,7 @@ def offered_qos(qos: Qos) -> str:
 
 
 def finish_part(part: Path) -> Contents:
-    """End a file whose writer died, since rosbag2 refuses one that is cut short. What is cut off is kept beside it."""
+    """End a file whose writer died, since some readers refuse one that is cut short. The torn end stays beside it."""
     contents, types, paths = Contents(part.name), {}, {}
     whole_bytes, ended = 0, False
     with part.open("r+b") as file:
