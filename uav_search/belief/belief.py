@@ -51,7 +51,7 @@ class Belief:
     def __init__(self, mission: Mission, start_s: float) -> None:
         self.lattice = Lattice.over(mission.site.grid)
         self.revision = 0  # rises whenever an event tells it something new
-        self._start_s = start_s
+        self.start_s = start_s
         self._sensor = SensorModel(mission.site)
         self._scenarios = Scenarios(mission, self.lattice)
         self.area = self._scenarios.area
@@ -76,7 +76,7 @@ class Belief:
             case SharedSweeps():
                 news = sum(map(self._history.add, event.sweeps)) > 0
             case SearchBegan():
-                news, self._start_s = event.time_s < self._start_s, min(event.time_s, self._start_s)
+                news, self.start_s = event.time_s < self.start_s, min(event.time_s, self.start_s)
             case Clue():
                 news = self._add_clue(event, time_s - event.age_s)
             case Withdrawal():
@@ -150,7 +150,7 @@ class Belief:
         self._fresh_at = self.revision
         efforts = [effort for name, effort in sorted(self._efforts.items()) if name not in self._withdrawn]
         first_s = min([self._history.first_s, *(effort.time_s for effort in efforts)])
-        self._mixture = self._scenarios.mixture(self._start_s, list(self.clues().values()))
+        self._mixture = self._scenarios.mixture(self.start_s, list(self.clues().values()))
         apart = [each for _, each in self._mixture if isinstance(each, Moving) or each.since_s > first_s]
         added = {scenario: self._exposure(scenario) for scenario in apart if scenario not in self._own}
         self._own = {scenario: self._own.get(scenario) or added[scenario] for scenario in apart}

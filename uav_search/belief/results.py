@@ -20,8 +20,8 @@ PLACES_ACROSS = 12  # a square area is about this many places wide
 class SegmentResult(NamedTuple):
     name: str
     area_m2: float  # of its part in the search area, which is all that the other figures cover
-    start_probability: float  # that the target would be in it, had nobody searched
-    pod: float  # the chance that a target in it has been detected
+    start_probability: float  # that the target was in it when the search began
+    pod: float  # the chance that a target which would be in it now has been detected
     remaining: float  # that the target is in it and has not been seen
     middle_m: Point
 
@@ -36,7 +36,7 @@ class NextPlace(NamedTuple):
 def segment_results(belief: Belief, mission: Mission, time_s: float) -> list[SegmentResult]:
     """One for each named segment, or one for the whole area if the mission names none."""
     lattice, frame = belief.lattice, mission.site.frame
-    maps = np.stack([belief.prior(time_s), belief.unseen(time_s), belief.pod()])
+    maps = np.stack([belief.prior(belief.start_s), belief.prior(time_s), belief.unseen(time_s), belief.pod()])
     west_m, south_m, east_m, north_m = lattice.bounds_m
     whole: tuple[Ring, ...] = (((west_m, south_m), (east_m, south_m), (east_m, north_m), (west_m, north_m)),)
     results = []
@@ -46,8 +46,9 @@ def segment_results(belief: Belief, mission: Mission, time_s: float) -> list[Seg
         part = lattice.part(window)
         inside = belief.area[window] & lattice_inside_rings(rings, part.eastings_m, part.northings_m)
         pixels = int(inside.sum())
-        start, remaining, pods = maps[(slice(None), *window)][:, inside].sum(axis=1, dtype=float).tolist()
-        pod = 1 - remaining / start if start > 1e-9 else pods / max(pixels, 1)
+        sums = maps[(slice(None), *window)][:, inside].sum(axis=1, dtype=float)
+        start, unsearched, remaining, pods = sums.tolist()
+        pod = 1 - remaining / unsearched if unsearched > 1e-9 else pods / max(pixels, 1)
         middle_m = (part.centres_m()[inside] if pixels else corners_m).mean(axis=0).tolist()
         area_m2 = pixels * lattice.pixel_m**2
         results.append(SegmentResult(name, area_m2, start, max(pod, 0.0), remaining, (middle_m[0], middle_m[1])))

@@ -132,7 +132,8 @@ class Logbook:
     def _write_results(self) -> None:
         finds, run = self.finds, self._run
         if self._finds_changed:
-            write_finds(self._folder.path, finds, run.utc_offset_s, self._mission.name, simulated=run.simulated)
+            name, system = self._mission.name, self._mission.coordinates
+            write_finds(self._folder.path, finds, run.utc_offset_s, name, simulated=run.simulated, system=system)
             self._finds_changed = False
         summary = self.summary.as_json(sum(find.confident for find in finds)) | self._results
         write_atomically(self._folder.summary_file, msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
