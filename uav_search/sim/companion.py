@@ -11,6 +11,9 @@ from uav_search.events.core import HEALTH_EVERY_S, Core, Event, Now
 from uav_search.events.fleet import Sensing
 from uav_search.events.vehicle import FlightStatus, Phase, Waypoint
 from uav_search.flight.core import Flight, StartPolicy
+from uav_search.formats.incident.journal import Journal
+from uav_search.formats.incident.log import IncidentLog
+from uav_search.formats.incident.opening import RECALLING_NODES
 from uav_search.formats.saved_state import encode_state, restore_state
 from uav_search.mission.mission import Mission
 from uav_search.mission.simulation import Fault, FaultKind
@@ -19,6 +22,7 @@ from uav_search.sim.autopilot.direct_link import DirectLink
 from uav_search.sim.autopilot.vehicle import SimulatedVehicle
 
 TOKEN = "rehearsal"  # this autopilot is an object in our own process, so it has nothing to prove
+NODE_FAULTS = (FaultKind.KILL_NODE, FaultKind.HANG_NODE)
 _EARLY_S = 1e-6  # absorbs rounding in the clock
 
 
@@ -36,6 +40,10 @@ class Companion:
         game = mission.game
         self._resting_share = game.flight_power_w / (game.flight_power_w + game.payload_power_w + game.radio_power_w)
         self._faults = deque(mission.simulation.faults_of(name))
+        self._log: IncidentLog | None = None  # the recorder's, kept only if a node will come back and ask for it
+        if any(fault.kind in NODE_FAULTS and fault.node in RECALLING_NODES for fault in self._faults):
+            self._log = IncidentLog(Journal(), mission, utc_offset_s=0.0)
+            self._log.open(0.0, simulated=True)
         self._down: dict[str, tuple[float, bytes]] = {}  # when each returns, and what it had saved
         self._stopping = False
         self._queue: deque[Event] = deque()
@@ -81,11 +89,15 @@ class Companion:
             elif type(event) is Sensing:
                 self.aircraft.power_share = 1.0 if event.on else self._resting_share
             self._emit(self.name, event)
+            if self._log:
+                self._log.add(self.name, event, now.mission_s)
             for core in self._listeners.get(type(event), ()):
                 queue.extend(core.handle(event, now))
 
     def receive(self, event: Event, now: Now) -> None:
         """Take an event from outside: a frame, a packet or an order."""
+        if self._log:
+            self._log.add(self.name, event, now.mission_s)
         for core in self._listeners.get(type(event), ()):
             if events := core.handle(event, now):
                 self.publish(events, now)
@@ -97,7 +109,7 @@ class Companion:
             self.publish(self.flight.shutdown(now), now)
 
     def _inject(self, fault: Fault, now: Now) -> None:
-        if fault.kind in (FaultKind.KILL_NODE, FaultKind.HANG_NODE):
+        if fault.kind in NODE_FAULTS:
             self._stop(fault.node, max(fault.duration_s, RESPAWN_DELAY_S), now)
         elif fault.kind is FaultKind.INTERRUPT:
             self.interrupt(now)
@@ -120,6 +132,8 @@ class Companion:
                 del self._down[node]
                 self.cores[node] = make_core(node, self._mission, self.name)
                 restore_state(saved, self.cores[node], self._mission, now, now.mission_s)
+                if self._log and node in RECALLING_NODES:
+                    self.cores[node].recall(self._log.recollection(self.name, now.mission_s), now)
                 self._wire()
 
     def _wire(self) -> None:
