@@ -6,7 +6,7 @@
 import argparse
 import time
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
 
@@ -78,7 +78,7 @@ def conditions(sorties):
 
 def fleets(sorties):
     print("| vehicles | messages lost | % of the joint ceiling on each map | mean |")
-    for vehicles, loss in ((2, 0.0), (2, 1 / 3), (4, 0.0), (4, 1 / 3)):
+    for vehicles, loss in ((2, 1 / 3), (4, 1 / 3), (2, 0.0), (4, 0.0)):
         fleet = [replace(sortie, vehicles=vehicles, loss=loss) for sortie in sorties.values()]
         found = [(each.found(fly(each.mission)) / each.ceiling())[-1] for each in fleet]
         print(f"| {vehicles} | {loss:.0%} | {shares(found)} | {shares([np.mean(found)])} |")
@@ -106,20 +106,16 @@ def through_trees(places_m, ranges_m, cosines):
     return (1 - CANOPY) ** (1 / cosines)
 
 
-def gimbal(sorties):
-    print("| map | times the fixed survey: adaptive | side-to-side survey | under forest: adaptive | side-to-side |")
-    rows = []
+def gimbal(sorties, canopy=0.0):
+    print("| map | adaptive, times the fixed camera's survey | side-to-side survey |")
+    rows, shown = [], through_trees if canopy else None
     for name, sortie in sorties.items():
-        steered, (survey, found) = replace(sortie, **GIMBAL), surveyed(sortie)
-        sweep = swept_side_to_side(steered)
-        in_forest = fly(replace(steered, canopy=CANOPY).mission)
-        row = [steered.found(flights)[-1] / found[-1] for flights in (fly(steered.mission), [sweep])]
-        hidden = sortie.found([survey], shown=through_trees)[-1]
-        rows.append(
-            row + [steered.found(flights, shown=through_trees)[-1] / hidden for flights in (in_forest, [sweep])]
-        )
-        print(f"| {name} | {' | '.join(f'{ratio:.2f}' for ratio in rows[-1])} |")
-    print(f"| mean | {' | '.join(f'{ratio:.2f}' for ratio in np.mean(rows, axis=0))} |")
+        steered = replace(sortie, **GIMBAL, canopy=canopy)
+        survey = sortie.found([surveyed(sortie)[0]], shown=shown)[-1]
+        both = fly(steered.mission), [swept_side_to_side(steered)]
+        rows.append([steered.found(flights, shown=shown)[-1] / survey for flights in both])
+        print(f"| {name} | {rows[-1][0]:.2f} | {rows[-1][1]:.2f} |")
+    print("| mean | {:.2f} | {:.2f} |".format(*np.mean(rows, axis=0)))
 
 
 def draw(path, sortie):
@@ -144,7 +140,13 @@ def draw(path, sortie):
         panels[0, 0].set_ylabel("km north")
 
 
-PARTS = {"yardstick": against_survey, "conditions": conditions, "fleets": fleets, "gimbal": gimbal}
+PARTS = {
+    "yardstick": against_survey,
+    "conditions": conditions,
+    "fleets": fleets,
+    "gimbal": gimbal,
+    "forest": partial(gimbal, canopy=CANOPY),
+}
 
 
 def main():
