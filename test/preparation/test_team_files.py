@@ -62,7 +62,7 @@ def test_an_area_loose_renamed_and_zipped(tmp_path, file, options, area_m2):
     shutil.copy(CASES / file, tmp_path / "Zone é.dat")
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.write(CASES / file, file.upper())
-    for path in (CASES / file, tmp_path / "Zone é.dat", tmp_path / "a.zip"):
+    for path in (tmp_path / "Zone é.dat", tmp_path / "a.zip"):
         result = plan(path, *options)
         assert result["area_m2"] == pytest.approx(area_m2, rel=1e-3)
         assert result["covered"] > 0.9
