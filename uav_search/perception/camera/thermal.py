@@ -19,7 +19,7 @@ TILE_PX = 1280
 SMALLEST_PX, LARGEST_PX = 8.0, 20.0  # the targets that the network knows well; a frame with others is resized
 ENLARGED_PX, MOST_ENLARGED = 9.0, 3.0
 # The logit that gets a confidence of one half, and the logits' gain. Chosen on the validation day.
-EVEN_LOGIT, LOGIT_GAIN = 0.35, 2.0
+EVEN_LOGIT, LOGIT_GAIN = 0.25, 2.0
 LEAST_CONFIDENCE = 0.01
 
 
