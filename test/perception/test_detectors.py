@@ -41,9 +41,10 @@ def test_thermal_recall_on_real_frames(shared):
 
 @pytest.mark.parametrize("target_px", [4, 10, 24])
 @pytest.mark.parametrize("depth", ["8-bit", "centikelvin", "celsius"])
-def test_thermal_takes_a_warm_spot_and_leaves_roads_and_roofs(target_px, depth):
+def test_thermal_takes_a_warm_figure_and_leaves_roads_and_roofs(target_px, depth):
     image = ground(90, (512, 640))
-    cv2.circle(image, (130, 400), target_px // 2, 190, -1)
+    cv2.ellipse(image, (130, 400), (round(0.3 * target_px), target_px // 2), 0, 0, 360, 170, -1)
+    cv2.circle(image, (130, 400 - target_px // 2), target_px // 6, 200, -1)  # the head
     cv2.line(image, (350, 0), (420, 511), 190, target_px // 2)
     cv2.rectangle(image, (480, 50), (620, 200), 220, -1)
     image = {"8-bit": image, "centikelvin": 27_000 + 8 * image.astype(np.uint16), "celsius": image / np.float32(12)}[
@@ -52,7 +53,7 @@ def test_thermal_takes_a_warm_spot_and_leaves_roads_and_roofs(target_px, depth):
     best, *others = detect_people(image, target_px)
     assert (best.x_px, best.y_px) == pytest.approx((130, 400), abs=target_px / 3)
     assert centres(others) == []
-    assert best.confidence >= 0.5 or target_px == 4  # a dot that small may as well be a lamp
+    assert best.confidence >= 0.5
 
 
 def test_a_fire_does_not_hide_a_person_in_a_radiometric_image():
