@@ -163,11 +163,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="about a twentieth of the searches")
     parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--searches", type=int, help="for each part, in place of its own count")
     parser.add_argument("--first-seed", type=int, default=10_000)
     arguments = parser.parse_args()
     for name in arguments.only or parts:
         (run, count), started_s = parts[name], time.process_time()
-        run(range(arguments.first_seed, arguments.first_seed + (count // 20 + 1 if arguments.quick else count)))
+        count = arguments.searches or (count // 20 + 1 if arguments.quick else count)
+        run(range(arguments.first_seed, arguments.first_seed + count))
         print(f"  ({time.process_time() - started_s:.0f} s of processor time)", flush=True)
 
 
