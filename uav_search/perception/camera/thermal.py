@@ -1,6 +1,5 @@
 """Finds people in a thermal image with a small trained network. docs/thermal-model.md is its model card."""
 
-import math
 from pathlib import Path
 
 import cv2
@@ -18,8 +17,10 @@ BLOCK_PX = 16  # its input's sides are multiples of this
 TILE_PX = 1280
 SMALLEST_PX, LARGEST_PX = 8.0, 20.0  # the targets that the network knows well; a frame with others is resized
 ENLARGED_PX, MOST_ENLARGED = 9.0, 3.0
-# The logit that gets a confidence of one half, and the logits' gain. Chosen on the validation day.
-EVEN_LOGIT, LOGIT_GAIN = 0.25, 2.0
+# A centre that falls between cells shares its heat among them, so a peak's score is its squared heat and half of its
+# neighbours'. That, and the score that gets a confidence of one half, were chosen on the validation day.
+_POOLING = np.array([[1, 1, 1], [1, 2, 1], [1, 1, 1]], np.float32) / 2
+EVEN_SCORE, STEEPNESS = 0.59, 4
 LEAST_CONFIDENCE = 0.01
 
 
@@ -27,7 +28,7 @@ class ThermalDetector:
     def __init__(self, min_confidence: float = 0.0, model: Path = MODEL) -> None:
         self._session = open_session(model)
         odds = max(min_confidence, LEAST_CONFIDENCE) / max(1 - min_confidence, 1e-9)
-        self._least_logit = EVEN_LOGIT + math.log(odds) / LOGIT_GAIN
+        self._least_score = EVEN_SCORE * odds ** (1 / STEEPNESS)
 
     def __call__(self, image: Image, target_px: float) -> list[Box]:
         grey = to_grey(image)
@@ -45,11 +46,10 @@ class ThermalDetector:
         if below or beside:
             tile = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REPLICATE)
         planes = self._session.run(None, {"frame": tile[None, None]})[0][0]
-        logits = planes[0]
-        rows, cols = np.nonzero(
-            (logits >= cv2.dilate(logits, np.ones((3, 3), np.uint8))) & (logits > self._least_logit)
-        )
-        peaks = planes[:, rows, cols].T.astype(float)
-        centres = (np.column_stack([cols, rows]) + 0.5 + peaks[:, 1:3]) * STRIDE_PX
-        confidences = 1 / (1 + np.exp(-LOGIT_GAIN * (peaks[:, 0] - EVEN_LOGIT)))
-        return np.column_stack([centres, np.exp(np.minimum(peaks[:, 3:], 5)) * STRIDE_PX, confidences])
+        heat = 1 / (1 + np.exp(-np.maximum(planes[0], -20)))
+        scores = cv2.filter2D(heat * heat, -1, _POOLING, borderType=cv2.BORDER_CONSTANT)
+        rows, cols = np.nonzero((heat >= cv2.dilate(heat, np.ones((3, 3), np.uint8))) & (scores >= self._least_score))
+        boxes = planes[1:, rows, cols].T.astype(float)
+        centres = (np.column_stack([cols, rows]) + 0.5 + boxes[:, :2]) * STRIDE_PX
+        odds = (scores[rows, cols] / EVEN_SCORE) ** STEEPNESS
+        return np.column_stack([centres, np.exp(np.minimum(boxes[:, 2:], 5)) * STRIDE_PX, odds / (1 + odds)])
