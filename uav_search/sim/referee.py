@@ -44,9 +44,9 @@ class Referee:
             if -up_mps > HARD_DESCENT_MPS or math.hypot(east_mps, north_mps) > HARD_SLIDE_MPS:
                 what = f"{name} hit the ground at {math.hypot(*velocity_mps):.1f} m/s"
                 return self._mishap(MishapKind.CRASH, (name,), pose, what)
-        if name not in self._airborne or not site.breaches((east_m, north_m)):
+        if not site.breaches((east_m, north_m)):
             self._breaching.discard(name)
-        elif name not in self._breaching:
+        elif name in self._airborne and name not in self._breaching:
             self._breaching.add(name)
             return self._breach(name, pose)
         return None
