@@ -155,7 +155,8 @@ class TeamMap:
         """What to stay inside and what to keep out of: a region of this map, or another file's fence."""
         if matching(self.found.regions, source):
             return self.use([named(self.found.regions, source, "region")]), []
-        if matching(self.found.lines, source) or matching(self.found.markers, source):
+        others: list[Line | Marker] = [*self.found.lines, *self.found.markers]
+        if matching(others, source):
             raise InputError(f"{source!r} encloses nothing; draw the fence as a polygon")
         other = self._other_file(source)
         if not other.fences and len(other.regions) != 1:
