@@ -1,5 +1,7 @@
 """The path planners, without a flight. Their paths are scored by the independent scorer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from shapely import LineString, Point
@@ -150,3 +152,10 @@ def test_the_advice_is_to_fly_lower_with_a_gimbal():
     # A person is 7.5 pixels across at 82 m.
     assert 70 <= fixed.height_m <= 82 and steered.height_m < 55 and steered.battery_km2 > 1.8 * fixed.battery_km2
     assert advise(find_mission(), False, highest_m=50).height_m == 50
+
+
+def test_a_strong_wind_does_not_carry_the_search_off_the_good_ground():
+    wide = find_mission(area={"cell_size_m": 90})
+    problem = problem_on(np.ones((1, 1)), search_s=600, wind_mps=(9, 0), mission=wide)
+    chance = Raster(np.pad(np.kron(0.5 + bell(200 + 200j, 100), np.ones((3, 3))), 2), -60 - 60j, CELL_M)
+    assert planned(replace(problem, chance=chance), attempts=1).real.mean() < MIDDLE.real + 120

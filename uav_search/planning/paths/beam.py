@@ -17,6 +17,7 @@ TURNS_RAD = np.radians([0, 8, -8, 22, -22, 45, -45, 70, -70, 90, -90])
 NEIGHBOURHOOD_STEPS = 3.0
 CROWDING = 1.0  # in steps over ordinary ground, for each better path in the neighbourhood
 TURNING_ROOM_STEPS = 4.0  # of battery, which a path should keep for turning home
+LAST_SHARE = 0.2  # of the horizon
 _SHORTLIST = 5  # times the width
 
 
@@ -40,6 +41,7 @@ def grow(problem: Problem, stem: Points, width: int, rng: np.random.Generator) -
     turns_rad = (TURNS_RAD * np.where(np.abs(TURNS_RAD) < 1.5, rng.uniform(0.8, 1.2), 1)).astype(np.float32)
     rotations = np.exp(1j * turns_rad).astype(np.complex64)
     shift = complex(*rng.random(2)) * NEIGHBOURHOOD_STEPS
+    owed_s = np.zeros(count)
     best_worth, best = -math.inf, headings[0]
 
     while len(ends):
@@ -59,8 +61,13 @@ def grow(problem: Problem, stem: Points, width: int, rng: np.random.Generator) -
         over_ground = problem.over_ground(new_ends, new_s)
         new_worth = worth[:, None] + problem.gain(centres, over_ground, passes, turns_rad, new_s, step_s)
 
-        # Time that a path has saved will be spent over ordinary ground.
-        rank = new_worth - (new_drain_s if by_battery else new_s) / cruise_s
+        # Time that a path has saved will be spent over ordinary ground. But what it saved by going downwind or uphill
+        # it must pay back to stay over good ground, until the end is near.
+        new_owed_s = owed_s[:, None] + problem.costs.owed_s(
+            starts + onward * (step_m / 2), np.angle(onward), by_battery
+        )
+        due = min((1 - time_s.mean() / problem.horizon_s) / LAST_SHARE, 1.0)
+        rank = new_worth - ((new_drain_s if by_battery else new_s) + due * new_owed_s) / cruise_s
         if home_matters:
             slack_s = problem.battery_s - new_drain_s - problem.costs.home_s(over_ground)
             rank -= np.maximum(TURNING_ROOM_STEPS - slack_s / cruise_s, 0) * 2
@@ -74,6 +81,7 @@ def grow(problem: Problem, stem: Points, width: int, rng: np.random.Generator) -
         ends, directions, worth, time_s, drain_s = (
             values.ravel()[kept] for values in (new_ends, onward, new_worth, new_s, new_drain_s)
         )
+        owed_s = new_owed_s.ravel()[kept]
         parents = kept // len(rotations)
         middles = np.column_stack([middles[parents], centres.ravel()[kept]])
         headings = np.column_stack([headings[parents], directions])

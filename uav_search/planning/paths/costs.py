@@ -94,6 +94,12 @@ class Costs:
         self._s_per_m = travel.leg_times_s(legs, wind_mps, self.speed_mps)[..., 0].ravel() / step_m
         self._drain_per_m = travel.leg_drains_s(legs, wind_mps, self.speed_mps)[..., 0].ravel() / step_m
 
+        # Half of what a step saves over the way back, which is owed by a path that has gone downwind, say.
+        self._owed_per_m = [
+            (np.roll(table.reshape(-1, HEADINGS), HEADINGS // 2, axis=1).ravel() - table) / 2
+            for table in (self._s_per_m, self._drain_per_m)
+        ]
+
         # Sharp turns mostly come in pairs, as at the end of a lane.
         pair = np.exp(1j * TURNS_RAD[:, None] * [0, 0, 1, 2]) * [0, 1e3, step_m, 1e3]
         level = travel.leg_times_s(as_pairs(FAR_OFF_M + pair.cumsum(axis=1)), None, self.speed_mps).sum(axis=1)
@@ -108,10 +114,18 @@ class Costs:
 
     def per_m(self, places: Points, bearings_rad: Floats) -> tuple[Floats, Floats]:
         """Seconds and battery, for flying straight on."""
+        index = self._index(places, bearings_rad)
+        return self._s_per_m.take(index), self._drain_per_m.take(index)
+
+    def owed_s(self, places: Points, bearings_rad: Floats, of_battery: bool) -> Floats:
+        """For a step: what makes its cost the mean of there and back."""
+        return self._owed_per_m[of_battery].take(self._index(places, bearings_rad)) * self.step_m
+
+    def _index(self, places: Points, bearings_rad: Floats) -> NDArray[np.intp]:
         index: NDArray[np.intp] = np.rint(bearings_rad * (HEADINGS / math.tau)).astype(np.intp) % HEADINGS
         if self._places.values.size > 1:
             index += self._places.cells(places) * HEADINGS
-        return self._s_per_m.take(index), self._drain_per_m.take(index)
+        return index
 
     def turn_s(self, turns_rad: Floats) -> Floats:
         return np.interp(np.abs(turns_rad), TURNS_RAD, self.turn_times_s)
