@@ -36,8 +36,7 @@ def detector_speed(detector, width_px, height_px, repeats):
     started = time.process_time()
     found = {len(examiner.examine(0.0, image, None, 50.0).boxes) for _ in range(repeats)}
     rate = repeats / (time.process_time() - started)
-    target = " (target 30)" if width_px == 640 else ""
-    print(f"{detector}, {width_px} x {height_px}: {rate:.0f} frames a second{target}; found {found} of 7")
+    print(f"{detector}, {width_px} x {height_px}: {rate:.0f} frames a second; found {found} of 7")
 
 
 def placement(detector, passes):

@@ -5,11 +5,12 @@ WORKING_PX = {"thermal": 16.0, "colour": 8.0, "onnx": 24.0}
 
 # Pixels across the target, and the chance of detection as a share of that at the last point. Nothing counts under 2.
 DETECTION_CURVES = {
-    "thermal": ((2.0, 0.0), (3.0, 0.42), (4.0, 0.65), (6.0, 0.77), (7.5, 0.88), (10.0, 1.0)),
+    "thermal": ((2.0, 0.0), (3.0, 0.63), (4.0, 0.72), (6.0, 0.84), (7.5, 0.88), (10.0, 1.0)),
     "colour": ((2.0, 0.0), (3.0, 0.73), (4.0, 0.88), (7.5, 1.0)),
 }
 
 # Confidences, and how many times likelier each is for a target than for a false alarm, among those of 0.5 or more.
 SCORE_RATIOS = {
-    "colour": ((0.55, 0.47), (0.65, 0.75), (0.75, 0.88), (0.85, 2.1), (0.95, 3.3)),
+    "thermal": ((0.55, 0.17), (0.65, 0.62), (0.75, 0.95), (0.85, 1.85), (0.95, 12.0)),
+    "colour": ((0.55, 0.42), (0.65, 0.81), (0.75, 0.89), (0.85, 2.0), (0.95, 3.6)),
 }
