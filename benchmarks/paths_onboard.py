@@ -28,7 +28,13 @@ from uav_search.studies.sorties.score import level_poses
 def on_board(sortie, folder, duration_s):
     """From take-off, so that the planner's busiest minute counts."""
     vehicle = replace(sortie.mission.vehicles[0], address=f"udpin:127.0.0.1:{RELAY_PORT}")
-    mission, file, out = replace(sortie.mission, vehicles=(vehicle,)), folder / "mission.yaml", folder / "run"
+    # With an external autopilot a camera needs real images, so a square of the same swath stands in for it.
+    sensor = replace(sortie.mission.sensor, camera=None, footprint_m=sortie.swaths_m[0])
+    mission, file, out = (
+        replace(sortie.mission, vehicles=(vehicle,), sensor=sensor),
+        folder / "mission.yaml",
+        folder / "run",
+    )
     file.write_text(dump_mission(mission))
     reported_s, planned_s = [], []
     with ExitStack() as stack:
@@ -90,7 +96,7 @@ def main():
             on_px4(sortie, folder, arguments.px4_dir, arguments.link)
         else:
             os.environ.update(simulation_environment())
-            on_board(sortie, folder, 40 if arguments.quick else 300)
+            on_board(sortie, folder, 40 if arguments.quick else 180)
 
 
 if __name__ == "__main__":
