@@ -82,6 +82,7 @@ def thermal(folder, model, quick):
     detect, frames = ThermalDetector(model=model), read_frames(folder)
     held_out = [frame for frame in frames if frame.split == "test" and frame.day in HELD_OUT_DAYS]
     report("thermal, held-out days", detect, triples(held_out), (1, 0.1))
+    print(f"  person AP50: {average_precision(detect, triples(held_out)):.1%}")
     if quick:
         return
     for name, daylight in (("by night", False), ("by day", True)):
