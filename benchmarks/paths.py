@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.yardstick import CELL_M, DISC, RADIUS_M, Sortie, bell, patch, position
+from benchmarks.yardstick import CELL_M, DISC, PLACES, RADIUS_M, Sortie, bell, patch, position
 from uav_search.studies.output import BLUE, ORANGE, figure
 from uav_search.studies.sorties.flight import fly
 from uav_search.studies.sorties.score import Poses, level_poses
@@ -118,7 +118,20 @@ def gimbal(sorties, canopy=0.0):
     print("| mean | {:.2f} | {:.2f} |".format(*np.mean(rows, axis=0)))
 
 
-def draw(path, sortie):
+def trails():
+    """A made-up map for the picture: likeliest some way from the start, and along two trails."""
+    along = np.linspace(-1, 1, 200)
+    lines = (
+        1700 * along + 1j * (250 + 260 * np.sin(4 * along)),
+        1700j * along - 450 + 600 * along + 170 * np.sin(6 * along),
+    )
+    off_m = np.abs(PLACES[..., None] - np.concatenate(lines)).min(axis=-1)
+    rings = np.exp(-(np.log(np.abs(PLACES) / 500) ** 2) / 3)
+    return rings * (1 + 1.2 * np.exp(-(off_m**2) / (2 * 40**2))) * DISC
+
+
+def draw(path):
+    sortie = Sortie(trails())
     tracks = {"the best survey": (surveyed(sortie)[0], ORANGE), "adaptive": (flown(sortie)[0][0], BLUE)}
     places_km = {
         name: (poses.position_m[:, :2] @ [1, 1j] - sortie.middle) / 1000 for name, (poses, _) in tracks.items()
@@ -126,7 +139,7 @@ def draw(path, sortie):
     both = np.concatenate(list(places_km.values()))
     middle = complex(both.real.min() + both.real.max(), both.imag.min() + both.imag.max()) / 2
     half_km = max(np.ptp(both.real), np.ptp(both.imag)) / 2 + 0.12
-    title = "One battery over a lost-person map; darker ground is likelier"
+    title = "One battery over a made-up map with two trails; darker ground is likelier"
     with figure(path, title, 1, 2, (8.4, 4.6), sharex=True, sharey=True) as panels:
         for axes, (name, (poses, colour)) in zip(panels[0], tracks.items(), strict=True):
             extent = np.array([-1, 1, -1, 1]) * RADIUS_M / 1000
@@ -154,16 +167,16 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--maps", nargs="+", type=Path, default=[], metavar="NPY")
     parser.add_argument("--only-maps", action="store_true", help="leave out the made-up ones")
-    parser.add_argument("--picture", nargs=2, metavar=("MAP", "PNG"), help="draw both paths over the map of that name")
+    parser.add_argument("--picture", type=Path, metavar="PNG", help="only draw both paths over a made-up map")
     parser.add_argument("--quick", action="store_true", help="the yardstick alone")
     arguments = parser.parse_args()
+    if arguments.picture:
+        return draw(arguments.picture)
     maps = {path.stem: np.load(path) * DISC for path in arguments.maps} | ({} if arguments.only_maps else MADE_UP)
     sorties = {name: Sortie(weights.astype(float)) for name, weights in maps.items()}
     for part in ["yardstick"] if arguments.quick else arguments.parts:
         print(f"\n## {part}")
         PARTS[part](sorties)
-    if arguments.picture:
-        draw(Path(arguments.picture[1]), sorties[arguments.picture[0]])
 
 
 if __name__ == "__main__":
