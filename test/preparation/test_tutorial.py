@@ -27,6 +27,12 @@ def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
+def apart_from_swaths(text):
+    """A swath is an integral whose last printed digit may round either way on another machine."""
+    pattern = r"[\d.]+(?= m wide| km² a battery)"
+    return re.sub(pattern, "#", text), [float(figure) for figure in re.findall(pattern, text)]
+
+
 def test_the_tutorial_goes_from_a_polygon_to_a_find(tmp_path):
     import rasterio
 
@@ -37,7 +43,8 @@ def test_the_tutorial_goes_from_a_polygon_to_a_find(tmp_path):
         status, out, err = run_command(*words)
         assert (program, status) == ("uav-search", 0), err
         printed.append(out)
-    assert printed[0] == blocks("text")[0]
+    (words, swaths), (shown_words, shown_swaths) = apart_from_swaths(printed[0]), apart_from_swaths(blocks("text")[0])
+    assert (words, swaths) == (shown_words, pytest.approx(shown_swaths, rel=0.025))
     assert json.loads((tmp_path / "route.plan").read_text())["fileType"] == "Plan"
     assert all((tmp_path / "rehearsal" / name).stat().st_size for name in ("finds.kml", "report.html"))
 
