@@ -17,6 +17,8 @@ BINDINGS = {
     "transport13": "Node = SubscribeOptions = None",
     "msgs10/boolean_pb2": "Boolean = None",
     "msgs10/clock_pb2": "Clock = None",
+    "msgs10/double_pb2": "Double = None",
+    "msgs10/imu_pb2": "IMU = None",
     "msgs10/image_pb2": "Image = L_INT16 = None",
     "msgs10/pose_v_pb2": "Pose_V = None",
 }

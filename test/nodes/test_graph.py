@@ -203,6 +203,8 @@ def test_the_mission_files_faults_reach_the_graph_and_the_next_flight_resumes(tm
     with running_graph(tmp_path, mission, "--vehicles", 1, "--resume") as graph:
         wait_until(lambda: (graph.folder / "earlier" / "run" / "summary.json").exists(), "the new run")
         graph.wait_for("uav1", "climbing")
+        # Flight may have heard a report that came before the recorder had found the planner.
+        wait_until(decisions, "the planner's health in the record")
     assert decisions()[0] >= learned > 0
 
 
