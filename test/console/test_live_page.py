@@ -138,7 +138,7 @@ def test_a_verdict_and_a_clue_reach_the_vehicles(page, station):
     page.get_by_role("button", name="Add a clue").click()
     page.mouse.click(*on_screen(page, 20, 30))
     expect(page.locator("[name=position]")).not_to_have_value("")
-    page.get_by_label("Minutes ago").fill("5")
+    page.locator("#clue").get_by_label("Minutes ago").fill("5")
     page.get_by_role("button", name="Send to the fleet").click()
     expect(page.locator("#replies .warn")).to_contain_text("not yet acknowledged by uav2")
     clue = station.orders[1]
